@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# The part of the build that lives in tests/tools/.
