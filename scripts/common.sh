@@ -1,0 +1,67 @@
+# shellcheck shell=sh
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# What the scripts share: where the tree is, installing Debian packages, and building.
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd -P)
+build_dir=${BUILD_DIR:-$root/build}
+jobs=$(nproc)
+
+build_packages='gcc g++ libc6-dev make autoconf automake libtool pkg-config
+	libibverbs-dev libnl-3-dev libnl-route-3-dev libjansson-dev libisal-dev'
+# shellcheck disable=SC2034 # For the scripts that read this file.
+test_packages="$build_packages check jq"
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "there is no sudo here; as root, run: $*"
+	fi
+}
+
+# Installs those of the named packages that are missing.
+need() {
+	if ! command -v dpkg-query >/dev/null; then
+		echo "This is not Debian or Ubuntu; relying on your equivalents of: $*" >&2
+		return
+	fi
+	missing=
+	# shellcheck disable=SC2048 # Each argument is a list of words.
+	for package in $*; do
+		dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null |
+			grep -qx installed || missing="$missing $package"
+	done
+	[ -n "$missing" ] || return 0
+
+	echo "Installing:$missing"
+	as_root sh -c "apt-get update -qq; DEBIAN_FRONTEND=noninteractive \
+apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=120$missing >/dev/null"
+}
+
+# configure DIRECTORY [OPTION...]: with no options, an earlier configuration is kept.
+configure() (
+	directory=$1
+	shift
+	[ -x "$root/configure" ] || "$root/autogen.sh"
+	mkdir -p "$directory"
+	cd "$directory"
+	if [ $# -gt 0 ] || [ ! -f Makefile ]; then
+		"$root/configure" --quiet "$@"
+	elif grep -q '^HAVE_CHECK_TRUE.*#' config.log && pkg-config --exists check; then
+		# Check has arrived since, and without it most tests would be left out.
+		./config.status --quiet --recheck && ./config.status --quiet
+	fi
+)
+
+# make_in DIRECTORY [ARGUMENT...]
+make_in() {
+	make --silent --no-print-directory --jobs="$jobs" --directory "$@"
+}

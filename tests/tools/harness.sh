@@ -1,0 +1,58 @@
+# shellcheck shell=sh
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# Shared by the shell tests: a scratch directory, named cases, and a count at the end.
+: "${top_srcdir:?run this through make check}" "${top_builddir:?}"
+
+# A caller's settings must not reach the cases.
+for name in $(env | sed -n 's/^\(IBV_\(EXP\|SOFT\)_[A-Z0-9_]*\)=.*/\1/p'); do
+	unset "$name"
+done
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 99' HUP INT TERM
+cd "$scratch" || exit 99
+passed=0
+failed=0
+
+# Runs a function in a subshell, where the first command that fails ends it.
+check() {
+	(
+		set -ex
+		"$@"
+	) >"$scratch/case.log" 2>&1
+	# shellcheck disable=SC2181 # Testing the subshell directly would turn off its set -e.
+	if [ $? -eq 0 ]; then
+		passed=$((passed + 1))
+		echo "ok: $*"
+	else
+		failed=$((failed + 1))
+		echo "FAILED: $*"
+		sed 's/^/    /' "$scratch/case.log"
+	fi
+}
+
+# exits STATUS COMMAND...: expects that status, and leaves the output in ./out and ./err.
+exits() {
+	wanted=$1
+	shift
+	status=0
+	(
+		set +x
+		"$@" >out 2>err
+	) || status=$?
+	cat err
+	[ "$status" -eq "$wanted" ]
+}
+
+have() {
+	command -v "$1" >/dev/null || {
+		echo "skipped: $1 is not installed"
+		return 1
+	}
+}
+
+finish() {
+	echo "$passed passed, $failed failed"
+	[ "$failed" -eq 0 ]
+}
