@@ -14,7 +14,7 @@ libibverbs_exp_la_SOURCES =
 libibverbs_exp_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir) -I$(top_srcdir)/providers/soft \
 	$(LIBNL_CFLAGS) $(ISAL_CFLAGS) -DPROVIDERS_CONFIG_DIR='"$(sysconfdir)/libibverbs-exp.d"'
 libibverbs_exp_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-libibverbs_exp_la_LIBADD = $(LIBNL_LIBS) -ldl
+libibverbs_exp_la_LIBADD = $(IBVERBS_LIBS) $(LIBNL_LIBS) -ldl
 libibverbs_exp_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 -Wl,-z,nodelete \
 	-Wl,-Bsymbolic-functions -Wl,--version-script=$(top_srcdir)/src/libibverbs-exp.map
 EXTRA_libibverbs_exp_la_DEPENDENCIES = src/libibverbs-exp.map
@@ -29,6 +29,7 @@ sdkdriver_HEADERS = \
 	include/infiniband/driver/device.h \
 	include/infiniband/driver/exp_ops.h \
 	include/infiniband/driver/introspect.h \
+	include/infiniband/driver/plugin.h \
 	include/infiniband/driver/report.h \
 	include/infiniband/driver/settings.h \
 	include/infiniband/driver/shared_pages.h \

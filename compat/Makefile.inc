@@ -1,2 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-# The part of the build that lives in compat/.
+# Legacy providers and ABI 1.0 programs.
+libibverbs_exp_la_SOURCES += \
+	compat/classic.h \
+	compat/event_subject.h \
+	compat/legacy.c \
+	compat/legacy.h \
+	compat/legacy_events.c

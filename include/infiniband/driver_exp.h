@@ -9,6 +9,7 @@
 #include <infiniband/driver/device.h>
 #include <infiniband/driver/exp_ops.h>
 #include <infiniband/driver/introspect.h>
+#include <infiniband/driver/plugin.h>
 #include <infiniband/driver/report.h>
 #include <infiniband/driver/settings.h>
 #include <infiniband/driver/shared_pages.h>

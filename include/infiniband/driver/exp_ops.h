@@ -214,6 +214,12 @@ struct verbs_exp_drv_ops {
 /* Lays the non-NULL entries of @ops over the context's driver ops. Call it from init_context. */
 void verbs_exp_set_drv_ops(struct ibv_context *context, const struct verbs_exp_drv_ops *ops);
 
+/*
+ * The library's fallbacks, NULL where there is none, for a driver that serves only part of a verb.
+ * Device memory, work queues and indirection tables that a fallback made never reach a driver's op.
+ */
+const struct verbs_exp_drv_ops *verbs_exp_fallback_ops(void);
+
 /* The stable flags for those of @exp_access that have a stable counterpart. */
 unsigned int verbs_exp_stable_access(uint64_t exp_access);
 

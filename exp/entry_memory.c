@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Entries of the verbs for regions, windows, keys, device memory and erasure coding. */
+#include "exp/entry.h"
+#include "src/core/objects.h"
+
+#define BASIC_ACCESS ((IBV_EXP_ACCESS_MW_BIND << 1) - 1)
+#define EXTRA_ACCESS (IBV_EXP_ACCESS_RESERVED - IBV_EXP_ACCESS_ALLOCATE_MR)
+
+static int check_access(struct ibv_context *context, uint64_t access)
+{
+	return check_bits(context, "exp_access", access, BASIC_ACCESS | EXTRA_ACCESS)
+		       ?: require(context,
+				  (access & IBV_EXP_ACCESS_LOCAL_WRITE) ||
+					  !(access & (IBV_EXP_ACCESS_REMOTE_WRITE |
+						      IBV_EXP_ACCESS_REMOTE_ATOMIC)),
+				  "remote write and atomic access need LOCAL_WRITE");
+}
+
+struct ibv_mr *entry_reg_mr(struct ibv_exp_reg_mr_in *in)
+{
+	struct ibv_context *context = in->pd->context;
+	bool allocates = in->exp_access & IBV_EXP_ACCESS_ALLOCATE_MR;
+	struct ibv_mr *mr;
+	uint32_t flags;
+
+	if (CHECK_MASK(context, in, comp_mask, IBV_EXP_REG_MR_RESERVED))
+		return NULL;
+	flags = in->comp_mask & IBV_EXP_REG_MR_CREATE_FLAGS ? in->create_flags : 0;
+	if (check_bits(context, "create_flags", flags, IBV_EXP_REG_MR_CREATE_CONTIG) ||
+	    check_access(context, in->exp_access) ||
+	    require(context, !allocates || !in->addr, "ALLOCATE_MR needs addr to be NULL") ||
+	    require(context, !allocates || !flags, "ALLOCATE_MR and CONTIG exclude each other") ||
+	    require(context, !(in->comp_mask & IBV_EXP_REG_MR_DM) || in->dm,
+		    "REG_MR_DM needs a dm") ||
+	    require(context,
+		    !(in->exp_access & IBV_EXP_ACCESS_RELAXED) ||
+			    (in->exp_access & IBV_EXP_ACCESS_ON_DEMAND),
+		    "RELAXED needs ON_DEMAND"))
+		return NULL;
+	mr = fill_mr(RESOLVED(context, reg_mr)(in), in->pd);
+	if (mr && (allocates || flags))
+		in->addr = mr->addr;
+	return mr;
+}
+
+struct ibv_mr *entry_reg_shared_mr(struct ibv_exp_reg_shared_mr_in *in)
+{
+	struct ibv_context *context = in->pd->context;
+
+	if (CHECK_MASK(context, in, comp_mask, IBV_EXP_REG_SHARED_MR_RESERVED) ||
+	    check_bits(context, "exp_access", in->exp_access, BASIC_ACCESS | EXTRA_ACCESS))
+		return NULL;
+	return fill_mr(RESOLVED(context, reg_shared_mr)(in), in->pd);
+}
+
+int entry_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		   uint64_t access, struct ibv_exp_rereg_mr_attr *attr)
+{
+	struct ibv_context *context = mr->context;
+	int error;
+
+	if ((attr && check_bits(context, "comp_mask", attr->comp_mask, 0)) ||
+	    check_bits(context, "flags", (unsigned int)flags,
+		       (IBV_EXP_REREG_MR_KEEP_VALID << 1) - 1) ||
+	    ((flags & IBV_EXP_REREG_MR_CHANGE_ACCESS) && check_access(context, access)) ||
+	    require(context,
+		    !(flags & IBV_EXP_REREG_MR_CHANGE_PD) || (pd && pd->context == context),
+		    "CHANGE_PD needs a pd of the region's context"))
+		return EINVAL;
+	error = RESOLVED(context, rereg_mr)(mr, flags, pd, addr, length, access, attr);
+	if (!error && (flags & IBV_EXP_REREG_MR_CHANGE_PD))
+		mr->pd = pd;
+	return error;
+}
+
+int entry_prefetch_mr(struct ibv_mr *mr, struct ibv_exp_prefetch_attr *attr)
+{
+	if (CHECK_MASK(mr->context, attr, comp_mask, IBV_EXP_PREFETCH_MR_RESERVED) ||
+	    check_bits(mr->context, "flags", attr->flags, IBV_EXP_PREFETCH_WRITE_ACCESS))
+		return EINVAL;
+	return RESOLVED(mr->context, prefetch_mr)(mr, attr);
+}
+
+int entry_bind_mw(struct ibv_exp_mw_bind *bind)
+{
+	struct ibv_context *context = bind->qp->context;
+
+	if (CHECK_MASK(context, bind, comp_mask, IBV_EXP_BIND_MW_RESERVED) ||
+	    require(context, bind->mw && bind->mw->type == IBV_MW_TYPE_1,
+		    "ibv_exp_bind_mw needs a window of type 1"))
+		return EINVAL;
+	return RESOLVED(context, bind_mw)(bind);
+}
+
+struct ibv_mr *entry_create_mr(struct ibv_exp_create_mr_in *in)
+{
+	if (CHECK_MASK(in->pd->context, in, comp_mask, IBV_EXP_CREATE_MR_IN_RESERVED))
+		return NULL;
+	return fill_mr(RESOLVED(in->pd->context, create_mr)(in), in->pd);
+}
+
+int entry_query_mkey(struct ibv_mr *mr, struct ibv_exp_mkey_attr *attr)
+{
+	return CHECK_MASK(mr->context, attr, comp_mask, IBV_EXP_MKEY_ATTR_RESERVED)
+		       ?: RESOLVED(mr->context, query_mkey)(mr, attr);
+}
+
+struct ibv_exp_mkey_list_container *
+entry_alloc_mkey_list_memory(struct ibv_exp_mkey_list_container_attr *attr)
+{
+	struct ibv_context *context = attr->pd->context;
+	struct ibv_exp_mkey_list_container *list;
+
+	if (CHECK_MASK(context, attr, comp_mask, IBV_EXP_MKEY_LIST_CONTAINER_RESERVED))
+		return NULL;
+	list = RESOLVED(context, alloc_mkey_list_memory)(attr);
+	if (list)
+		list->context = context;
+	return list;
+}
+
+int entry_dealloc_mkey_list_memory(struct ibv_exp_mkey_list_container *list)
+{
+	return DESTROY_RESOLVED(dealloc_mkey_list_memory, list);
+}
+
+struct ibv_exp_dm *entry_alloc_dm(struct ibv_context *context, struct ibv_exp_alloc_dm_attr *attr)
+{
+	struct ibv_exp_dm *dm;
+
+	if (CHECK_MASK(context, attr, comp_mask, IBV_EXP_ALLOC_DM_ATTR_RESERVED))
+		return NULL;
+	dm = RESOLVED(context, alloc_dm)(context, attr);
+	if (dm)
+		dm->context = context;
+	return dm;
+}
+
+int entry_memcpy_dm(struct ibv_exp_dm *dm, struct ibv_exp_memcpy_dm_attr *attr)
+{
+	if (CHECK_MASK(dm->context, attr, comp_mask, IBV_EXP_DM_CPY_COMP_MASK_RESERVED) ||
+	    require(dm->context, attr->memcpy_dir <= IBV_EXP_DM_CPY_TO_HOST,
+		    "memcpy_dir is unknown") ||
+	    require(dm->context, attr->dm_offset % 4 == 0, "dm_offset must be a multiple of 4"))
+		return EINVAL;
+	return RESOLVED(dm->context, memcpy_dm)(dm, attr);
+}
+
+int entry_free_dm(struct ibv_exp_dm *dm)
+{
+	return DESTROY_RESOLVED(free_dm, dm);
+}
+
+struct ibv_exp_ec_calc *entry_alloc_ec_calc(struct ibv_pd *pd,
+					    struct ibv_exp_ec_calc_init_attr *attr)
+{
+	struct ibv_exp_ec_calc *calc;
+
+	if (CHECK_MASK(pd->context, attr, comp_mask, IBV_EXP_EC_CALC_INIT_ATTR_RESERVED))
+		return NULL;
+	calc = RESOLVED(pd->context, alloc_ec_calc)(pd, attr);
+	if (calc)
+		calc->pd = pd;
+	return calc;
+}
+
+void entry_dealloc_ec_calc(struct ibv_exp_ec_calc *calc)
+{
+	struct ibv_context *context = calc->pd->context;
+
+	DESTROY_OBJECT(context, calc, (RESOLVED(context, dealloc_ec_calc)(calc), 0));
+}

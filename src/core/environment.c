@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Stores and reads a context's private environment. */
+#include <envz.h>
+#include <limits.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "src/core/context.h"
+
+int environment_init(struct environment *environment)
+{
+	pthread_mutex_init(&environment->lock, NULL);
+	if (getauxval(AT_SECURE) || !environ)
+		return 0;
+	if (argz_create(environ, &environment->variables, &environment->length))
+		return verbs_exp_refuse(NULL, ENOMEM, "no memory for a copy of the environment");
+	return 0;
+}
+
+void environment_destroy(struct environment *environment)
+{
+	free(environment->variables);
+	pthread_mutex_destroy(&environment->lock);
+}
+
+static int copy_value(const char *found, char *value, size_t size)
+{
+	size_t needed;
+
+	if (!found)
+		return -1;
+	needed = strlen(found) + 1;
+	if (needed > size)
+		return (int)MIN(needed, INT_MAX);
+	memcpy(value, found, needed);
+	return 0;
+}
+
+int environment_get(struct environment *environment, const char *name, char *value, size_t size)
+{
+	int result;
+
+	if (!environment)
+		return copy_value(secure_getenv(name), value, size);
+	pthread_mutex_lock(&environment->lock);
+	result = copy_value(envz_get(environment->variables, environment->length, name), value,
+			    size);
+	pthread_mutex_unlock(&environment->lock);
+	return result;
+}
+
+/* Appends before it removes, where envz_add() would lose the old value if memory ran out. */
+static int replace(struct environment *environment, const char *name, const char *value)
+{
+	bool existed = envz_entry(environment->variables, environment->length, name);
+	size_t added = strlen(name) + strlen(value) + sizeof("=");
+	char *grown = realloc(environment->variables, environment->length + added);
+
+	if (!grown)
+		return ENOMEM;
+	snprintf(grown + environment->length, added, "%s=%s", name, value);
+	environment->variables = grown;
+	environment->length += added;
+	if (existed)
+		envz_remove(&environment->variables, &environment->length, name);
+	return 0;
+}
+
+int environment_set(struct environment *environment, const char *name, const char *value,
+		    bool overwrite)
+{
+	const char *present;
+	int error;
+
+	pthread_mutex_lock(&environment->lock);
+	present = envz_get(environment->variables, environment->length, name);
+	if (present && !overwrite)
+		error = strcmp(present, value) ? EEXIST : 0;
+	else
+		error = replace(environment, name, value);
+	pthread_mutex_unlock(&environment->lock);
+	return error;
+}
+
+EXPORT int ibv_exp_cmd_getenv(struct ibv_context *context, const char *name, char *value,
+			      size_t size)
+{
+	struct context_record *record = context ? record_of(context) : NULL;
+
+	return environment_get(record ? &record->environment : NULL, name, value, size);
+}

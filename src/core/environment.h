@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* A context's private copy of the environment. */
+#ifndef CORE_ENVIRONMENT_H
+#define CORE_ENVIRONMENT_H
+
+#include <pthread.h>
+
+#include "src/core/util.h"
+
+struct environment {
+	pthread_mutex_t lock;
+	char *variables; /* an envz vector */
+	size_t length;
+};
+
+/* Copies the process environment, which a privileged process ignores. Returns 0 or refuses. */
+int environment_init(struct environment *environment);
+void environment_destroy(struct environment *environment);
+
+/* As ibv_exp_cmd_getenv(). A NULL @environment is that of the process. */
+int environment_get(struct environment *environment, const char *name, char *value, size_t size);
+
+/* Returns 0, or EEXIST or ENOMEM and changes nothing. */
+int environment_set(struct environment *environment, const char *name, const char *value,
+		    bool overwrite);
+
+#endif
