@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034 # The variables are for the scripts that read this file.
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # What the scripts share: where the tree is, installing Debian packages, and building.
 set -eu
@@ -9,8 +9,7 @@ jobs=$(nproc)
 
 build_packages='gcc g++ libc6-dev make autoconf automake libtool pkg-config
 	libibverbs-dev libnl-3-dev libnl-route-3-dev libjansson-dev libisal-dev'
-# shellcheck disable=SC2034 # For the scripts that read this file.
-test_packages="$build_packages check jq"
+test_packages="$build_packages check cmake ibverbs-utils jq perftest ucx-utils"
 
 die() {
 	echo "${0##*/}: $*" >&2

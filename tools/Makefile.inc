@@ -12,13 +12,15 @@ run_paths = -DLIBRARY_SONAME='"libibverbs-exp.so.1"' \
 
 # It is built twice: tools/ibv_exp_run to be installed, and ./ibv_exp_run for this build tree.
 bin_PROGRAMS += tools/ibv_exp_run
-tools_ibv_exp_run_SOURCES = tools/ibv_exp_run.c
+tools_ibv_exp_run_SOURCES = tools/ibv_exp_run.c tools/run_check.c tools/run_check.h
+tools_ibv_exp_run_LDADD = -ldl
 tools_ibv_exp_run_CPPFLAGS = $(AM_CPPFLAGS) \
 	$(call run_paths,$(bindir),$(libdir),$(linkdir),$(pkgincludedir),$(pkgconfigdir))
 $(tools_ibv_exp_run_OBJECTS): Makefile
 
 noinst_PROGRAMS += ibv_exp_run
-ibv_exp_run_SOURCES = tools/ibv_exp_run.c
+ibv_exp_run_SOURCES = $(tools_ibv_exp_run_SOURCES)
+ibv_exp_run_LDADD = -ldl
 ibv_exp_run_CPPFLAGS = $(AM_CPPFLAGS) \
 	$(call run_paths,.,.libs,link/lib,$(top_srcdir)/include,link/pkgconfig)
 EXTRA_ibv_exp_run_DEPENDENCIES = libibverbs-exp.la link/lib/libibverbs.so
@@ -43,5 +45,10 @@ uninstall-link-directory:
 	rm -f '$(DESTDIR)$(linkdir)/libibverbs.so' '$(DESTDIR)$(linkdir)/libibverbs-exp.so'
 .PHONY: install-link-directory uninstall-link-directory
 
-dist_man_MANS += tools/ibv_exp_run.1
+bin_PROGRAMS += ibv_exp_info
+ibv_exp_info_SOURCES = tools/ibv_exp_info.c tools/info.h tools/info_collect.c tools/info_print.c
+ibv_exp_info_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS)
+ibv_exp_info_LDADD = $(VERBS_LIBS) $(JANSSON_LIBS)
+
+dist_man_MANS += tools/ibv_exp_info.1 tools/ibv_exp_run.1
 EXTRA_DIST += tools/libibverbs.ld COPYING scripts

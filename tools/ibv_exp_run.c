@@ -13,11 +13,18 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "run_check.h"
+
 /* As env(1) has them. Any other status is the command's own. */
 enum {
 	EXIT_OURS = 125,
 	EXIT_CANNOT_RUN = 126,
 	EXIT_NOT_FOUND = 127,
+};
+
+struct request {
+	bool headers;	   /* compilers are to see ours */
+	bool has_settings; /* an option has a value that only the library can judge */
 };
 
 static const char usage[] =
@@ -29,7 +36,7 @@ static const char usage[] =
 	"  -p, --private        make a fabric for this command and its children alone\n"
 	"  -H, --hide-real      list no real devices\n"
 	"  -l, --log LEVEL      log to standard error: error, info or debug\n"
-	"  -F, --faults LIST    inject these faults\n"
+	"  -F, --faults LIST    fail calls: VERB:N:ERRNO,... as in ibv_reg_mr:3:ENOMEM\n"
 	"  -n, --no-headers     let compilers see only stock's headers\n"
 	"  -h, --help           show this help\n"
 	"  -V, --version        show the version\n"
@@ -109,13 +116,18 @@ static char *locate(const char *relative)
 	return path;
 }
 
-static void prepare_loader(const char *library_dir)
+static void prepare_loader(const char *library_dir, bool check_settings)
 {
 	char *library = format("%s/%s", library_dir, LIBRARY_SONAME);
+	const char *problem;
 
 	/* The loader would only warn, and run the command without us. */
 	if (access(library, R_OK))
 		err(EXIT_OURS, "reinstall libibverbs-exp: %s", library);
+	problem = check_settings ? find_bad_setting(library) : NULL;
+	if (problem)
+		errx(EXIT_OURS, "%s", problem);
+
 	/* Last, so that sanitizers and tracers that are already there stay in front. */
 	add("LD_PRELOAD", LAST, ":", library);
 	/* AddressSanitizer refuses any preload, in case it hides malloc. Ours does not. */
@@ -173,13 +185,15 @@ static _Noreturn void print_and_exit(const char *text)
 	exit(EXIT_SUCCESS);
 }
 
-/* Turns the options into settings. Returns whether compilers are to see our headers. */
-static bool apply_options(int argc, char **argv)
+/* Turns the options into settings. */
+static struct request apply_options(int argc, char **argv)
 {
-	bool headers = true, named = false, private = false;
+	struct request request = { .headers = true };
+	bool named = false, private = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "+d:f:pHl:F:nhV", options, NULL)) != -1) {
+		request.has_settings |= optarg != NULL;
 		switch (option) {
 		case 'd':
 			set("IBV_SOFT_DEVICES", optarg);
@@ -202,7 +216,7 @@ static bool apply_options(int argc, char **argv)
 			set("IBV_EXP_FAULTS", optarg);
 			break;
 		case 'n':
-			headers = false;
+			request.headers = false;
 			break;
 		case 'h':
 			print_and_exit(usage);
@@ -216,21 +230,21 @@ static bool apply_options(int argc, char **argv)
 		errx(EXIT_OURS, "give either --fabric or --private");
 	if (optind == argc)
 		errx(EXIT_OURS, "no command given; see 'ibv_exp_run --help'");
-	return headers;
+	return request;
 }
 
 int main(int argc, char **argv)
 {
-	bool headers = apply_options(argc, argv);
+	struct request request = apply_options(argc, argv);
 	char *library_dir = locate(LIBRARY_DIR);
 
 	if (!library_dir)
 		errx(EXIT_OURS, "reinstall libibverbs-exp: there is no %s beside this program",
 		     LIBRARY_DIR);
-	prepare_loader(library_dir);
+	prepare_loader(library_dir, request.has_settings);
 	prepare_linkers(library_dir);
 	add_directory("PKG_CONFIG_PATH", PKG_CONFIG_DIR);
-	if (headers) {
+	if (request.headers) {
 		/* As system headers, so that no project's choice of warnings applies to them. */
 		add_directory("C_INCLUDE_PATH", INCLUDE_DIR);
 		add_directory("CPLUS_INCLUDE_PATH", INCLUDE_DIR);

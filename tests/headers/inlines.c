@@ -66,7 +66,10 @@ START_TEST(a_block_before_the_context_is_found_without_a_call)
 
 START_TEST(a_published_block_is_found_without_a_call)
 {
-	library.extended.has_comp_mask = (uintptr_t)(&library.block + 1);
+	if (_i)
+		context->abi_compat = &library.block + 1;
+	else
+		library.extended.has_comp_mask = (uintptr_t)(&library.block + 1);
 	library.extended.sz = 0;
 	expect_the_block_is_reached();
 	ck_assert_int_eq(attach_calls, 0);
@@ -149,7 +152,7 @@ int main(void)
 
 	tcase_add_checked_fixture(cases, set_up, NULL);
 	tcase_add_test(cases, a_block_before_the_context_is_found_without_a_call);
-	tcase_add_test(cases, a_published_block_is_found_without_a_call);
+	tcase_add_loop_test(cases, a_published_block_is_found_without_a_call, 0, 2);
 	tcase_add_loop_test(cases, other_contexts_ask_the_library, 0, 2);
 	tcase_add_test(cases, a_failure_to_attach_is_reported);
 	tcase_add_test(cases, a_slot_beyond_an_older_block_is_neither_called_nor_set);

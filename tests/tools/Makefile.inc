@@ -1,3 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
-# The part of the build that lives in tests/tools/.
-EXTRA_DIST += tests/tools/harness.sh
+# Tests of the tools, the installed tree and the exported symbols.
+tool_tests = tests/tools/exports tests/tools/info tests/tools/installed tests/tools/run
+dist_check_SCRIPTS += $(tool_tests)
+TESTS += $(tool_tests)
+EXTRA_DIST += tests/tools/exports.safe tests/tools/harness.sh tests/tools/old_program.c

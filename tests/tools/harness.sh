@@ -52,6 +52,18 @@ have() {
 	}
 }
 
+# A tool has --version, and a --help that fits a terminal and agrees with its manual page.
+follows_the_conventions() {
+	"$1" --version | grep "^${1##*/} (libibverbs-exp) [0-9]"
+	"$1" --help >help
+	[ "$(wc -L <help)" -le 80 ]
+	sed -n 's/^  -., \(--[a-z-]*\).*/\1/p' help >in_help
+	sed -n 's/\\-/-/g; s/^\.BR -. ", " \(--[a-z-]*\).*/\1/p' "$top_srcdir/tools/${1##*/}.1" |
+		diff in_help -
+	grep -x -e --help in_help
+	if "$1" --help >/dev/full; then false; fi
+}
+
 finish() {
 	echo "$passed passed, $failed failed"
 	[ "$failed" -eq 0 ]

@@ -23,7 +23,9 @@ __extension__ enum verbs_context_mask {
  * verbs_context.has_comp_mask says where that is:
  *   VERBS_CONTEXT_EXP set   where the library's struct verbs_context starts
  *   otherwise non-zero      at that address, which is 64-byte aligned
- *   zero, or no such word   wherever verbs_exp_attach() says
+ *   zero                    wherever verbs_exp_attach() says
+ *
+ * A legacy provider's context has no such word, and keeps the address in abi_compat.
  */
 
 /* Finds or makes the block of @context and returns its END, or NULL with errno set. */
@@ -43,6 +45,8 @@ static inline struct verbs_context_exp *verbs_exp_block_end(struct ibv_context *
 								    extended->sz);
 		if (word)
 			return (struct verbs_context_exp *)(uintptr_t)word;
+	} else if (context->abi_compat) {
+		return (struct verbs_context_exp *)context->abi_compat;
 	}
 	return verbs_exp_attach(context);
 }
