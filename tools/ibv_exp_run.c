@@ -193,7 +193,7 @@ static struct request apply_options(int argc, char **argv)
 	int option;
 
 	while ((option = getopt_long(argc, argv, "+d:f:pHl:F:nhV", options, NULL)) != -1) {
-		request.has_settings |= optarg != NULL;
+		request.has_settings |= strchr("dflF", option) != NULL;
 		switch (option) {
 		case 'd':
 			set("IBV_SOFT_DEVICES", optarg);
