@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Turns a row into series, runs them interleaved, and scores them. */
+#include "measure.h"
+
+#include <err.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "runners.h"
+
+#define LARGEST_SIZE (256 * MIB)
+
+enum {
+	MAX_WORDS = 4096
+};
+
+struct plan {
+	struct result *result;
+	const struct options *options;
+	enum role role;
+};
+
+/* A smoke run is over in seconds even where the two sides have to share a CPU. */
+static void shrink(struct workload *work)
+{
+	work->list = MIN(work->list, 4);
+	work->depth = MIN(work->depth, 8);
+	work->qps = MIN(work->qps, 100);
+	work->regions = MIN(work->regions, 100);
+	work->processes = MIN(work->processes, 4);
+}
+
+static struct series *add_series(const struct plan *plan, const struct workload *work,
+				 const char *label)
+{
+	struct series *series = &plan->result->series[plan->result->count];
+
+	if (plan->result->count++ == MAX_SERIES)
+		errx(2, "a row may have at most %d variants", MAX_SERIES);
+	series->role = plan->role;
+	series->work = *work;
+	if (plan->options->smoke)
+		shrink(&series->work);
+	series->run = (struct run){ .work = &series->work, .seconds = plan->options->seconds };
+	snprintf(series->label, sizeof(series->label), "%s", label + strspn(label, " "));
+	return series;
+}
+
+static void add_workload(const struct plan *plan, const char *words, const char *label)
+{
+	struct workload work = workload_parse(words);
+
+	if (work.with != WITH_UCX) {
+		add_series(plan, &work, label);
+		return;
+	}
+	for (unsigned i = 0; i < plan->options->ucx_count; i++) {
+		for (const char *const *settings = ucx_settings_for(&work); *settings; settings++) {
+			struct series *series = add_series(plan, &work, label);
+
+			series->run.ucx_program = plan->options->ucx_programs[i];
+			series->run.ucx_settings = *settings;
+		}
+	}
+}
+
+/* Each power of two, and the odd size after it. */
+static const char *all_sizes(bool smoke)
+{
+	static char list[1024];
+	size_t used = 0;
+
+	if (smoke)
+		return "1,129,4097,1M";
+	for (uint64_t size = 2; size < LARGEST_SIZE; size *= 2)
+		used += snprintf(list + used, sizeof(list) - used, "%s%ju,%ju,", used ? "" : "1,",
+				 (uintmax_t)size, (uintmax_t)size + 1);
+	snprintf(list + used, sizeof(list) - used, "%ju", (uintmax_t)LARGEST_SIZE);
+	return list;
+}
+
+static bool is_overridden(const char *word, size_t key_length, const char *later)
+{
+	for (; (later = strchr(later, ' ')); later++)
+		if (!strncmp(later + 1, word, key_length))
+			return true;
+	return false;
+}
+
+/* Copies the next word of @rest to @words, once for each of its values, and goes on from there. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void expand(const struct plan *plan, const char *rest, char *words, char *label)
+{
+	const char *word = rest + strspn(rest, " "), *values;
+	size_t length = strcspn(word, " "), key = MIN(length, strcspn(word, "=") + 1);
+	size_t words_end = strlen(words), label_end = strlen(label);
+	bool varies;
+
+	if (!length) {
+		add_workload(plan, words, label);
+		return;
+	}
+	rest = word + length;
+	if (word[key - 1] == '=' && is_overridden(word, key, rest)) {
+		expand(plan, rest, words, label);
+		return;
+	}
+	values = word + key;
+	if (length == strlen("size=all") && !strncmp(word, "size=all", length))
+		values = all_sizes(plan->options->smoke);
+	varies = values[strcspn(values, ", ")] == ',';
+	do {
+		length = strcspn(values, ", ");
+		snprintf(words + words_end, MAX_WORDS - words_end, " %.*s%.*s", (int)key, word,
+			 (int)length, values);
+		if (varies)
+			snprintf(label + label_end, MAX_WORDS - label_end, "%s", words + words_end);
+		expand(plan, rest, words, label);
+		values += length;
+	} while (*values++ == ',');
+	label[label_end] = '\0';
+}
+
+static void plan_role(struct plan *plan, enum role role, const char *overrides, const char *more)
+{
+	char all[MAX_WORDS / 2], words[MAX_WORDS] = "", label[MAX_WORDS];
+
+	if (snprintf(all, sizeof(all), "%s %s %s", plan->result->row->work, overrides, more) >=
+	    (int)sizeof(all))
+		errx(2, "the workload is longer than %zu characters", sizeof(all));
+	snprintf(label, sizeof(label), "%s", more);
+	plan->role = role;
+	expand(plan, all, words, label);
+}
+
+struct result *result_plan(const struct section *section, const struct row *row,
+			   const char *overrides, bool with_peers, const struct options *options)
+{
+	struct plan plan = { .result = calloc(1, sizeof(*plan.result)), .options = options };
+	struct series *series = calloc(MAX_SERIES, sizeof(*series));
+
+	if (!plan.result || !series)
+		err(1, "calloc");
+	*plan.result = (struct result){ .section = section, .row = row, .series = series };
+	plan_role(&plan, ROLE_OURS, overrides, "");
+	if (!with_peers)
+		return plan.result;
+	if (row->peer)
+		plan_role(&plan, ROLE_PEER, overrides, row->peer);
+	if (section && !section->shows_context)
+		return plan.result;
+	if (!section && ucx_can_do(&series->work))
+		plan_role(&plan, ROLE_PEER, overrides, "with=ucx");
+	if (floor_can_do(&series->work) && series[plan.result->count - 1].work.with != WITH_FLOOR)
+		plan_role(&plan, ROLE_FLOOR, overrides, "with=floor");
+	if (perftest_can_do(&series->work))
+		plan_role(&plan, ROLE_PERFTEST, overrides, "with=perftest");
+	return plan.result;
+}
+
+void result_free(struct result *result)
+{
+	free(result->series);
+	free(result);
+}
+
+static double run_member(const struct run *run, unsigned rank)
+{
+	static double (*const others[])(const struct run *, unsigned) = {
+		[WITH_UCX] = run_ucx,
+		[WITH_PERFTEST] = run_perftest,
+		[WITH_FLOOR] = run_floor,
+		[WITH_PROCESS_VM] = run_floor,
+	};
+	const struct workload *work = run->work;
+
+	TRY(setenv("IBV_SOFT_FABRIC", "bench", 0));
+	TRY(setenv("IBV_SOFT_DEVICES", "soft_0", 0));
+	if (work->no_direct)
+		TRY(setenv("IBV_SOFT_DIRECT", "0", 1));
+	if (work->no_process_vm)
+		TRY(setenv("IBV_SOFT_PROCESS_VM", "0", 1));
+	if (work->no_driver_ops)
+		TRY(setenv("IBV_EXP_DRIVER_OPS", "0", 1));
+
+	if (work->with != WITH_VERBS)
+		return others[work->with](run, rank);
+	if (work->op <= OP_RELAY)
+		return run_traffic(run, rank);
+	if (work->op == OP_ALL_TO_ALL)
+		return run_all_to_all(run, rank);
+	return work->op <= OP_REGISTER ? run_control_path(run, rank) : run_census(run, rank);
+}
+
+static bool run_once(struct series *series)
+{
+	const struct workload *work = &series->work;
+	unsigned size = work->op == OP_ALL_TO_ALL ? work->processes : 2;
+
+	if (series->outcome.verdict != RUN_OK)
+		return false;
+	if (work->with == WITH_VERBS && work->op >= OP_OPEN && work->op <= OP_REGISTER)
+		size = 1;
+	series->outcome = team_run(&series->run, size, run_member);
+	series->run.estimate = series->outcome.figure;
+	return series->outcome.verdict == RUN_OK;
+}
+
+/* Our own traffic is verified first. Another program gets a trial, to learn how long it needs. */
+static void prepare(struct series *series, const struct options *options)
+{
+	const struct workload *work = &series->work;
+
+	series->run.check = options->check && work->with == WITH_VERBS && work->op <= OP_ALL_TO_ALL;
+	if (series->run.check ||
+	    (!options->smoke && (work->with == WITH_UCX || work->with == WITH_PERFTEST)))
+		run_once(series);
+	series->run.check = false;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+static double quantile(const double *sorted, unsigned count, double fraction)
+{
+	double position = fraction * (count - 1);
+	double below = sorted[(unsigned)position], above = sorted[(unsigned)ceil(position)];
+
+	return below + (above - below) * (position - floor(position));
+}
+
+static void summarize(struct series *series)
+{
+	unsigned count = series->sample_count;
+	double sorted[MAX_ROUNDS], range;
+
+	memcpy(sorted, series->samples, sizeof(sorted));
+	qsort(sorted, count, sizeof(*sorted), compare_doubles);
+	series->median = quantile(sorted, count, 0.5);
+	range = quantile(sorted, count, 0.75) - quantile(sorted, count, 0.25);
+	series->spread = series->median ? range / 2 / series->median : 0;
+}
+
+void result_measure(struct result *result, const struct options *options)
+{
+	struct series *first = result->series, *end = first + result->count;
+
+	for (struct series *series = first; series < end; series++)
+		prepare(series, options);
+	for (unsigned round = 0; round < options->rounds; round++)
+		for (struct series *series = first; series < end; series++)
+			if (run_once(series))
+				series->samples[series->sample_count++] = series->outcome.figure;
+	for (struct series *series = first; series < end; series++)
+		if (series->outcome.verdict == RUN_OK)
+			summarize(series);
+}
+
+const struct series *result_best(const struct result *result, enum role role)
+{
+	const struct series *best = NULL, *series = result->series;
+
+	for (; series < result->series + result->count; series++)
+		if (series->role == role && series->outcome.verdict == RUN_OK &&
+		    (!best || series->median < best->median))
+			best = series;
+	return best;
+}
+
+/* A step is steep if the larger size costs more per byte, or the smaller more per message. */
+static struct score score_curve(const struct result *result)
+{
+	struct score score = { .value = NAN };
+
+	for (unsigned i = 1; i < result->count; i++) {
+		const struct series *small = &result->series[i - 1], *large = small + 1;
+		double growth = (double)large->work.size / (double)small->work.size, steepness;
+
+		if (small->outcome.verdict != RUN_OK || large->outcome.verdict != RUN_OK)
+			return (struct score){ .value = NAN };
+		steepness =
+			fmax(large->median / small->median / growth, small->median / large->median);
+		if (!score.step || steepness > score.value)
+			score = (struct score){ steepness, steepness <= result->row->target,
+						large };
+	}
+	return score;
+}
+
+struct score result_score(const struct result *result)
+{
+	const struct series *ours = result_best(result, ROLE_OURS);
+	const struct series *peer = result_best(result, ROLE_PEER);
+	double target = result->row->target;
+
+	if (result->section && result->section->layout == LAYOUT_CURVES)
+		return score_curve(result);
+	if (ours && peer)
+		return (struct score){ peer->median / ours->median,
+				       peer->median / ours->median >= target, NULL };
+	if (ours && !result->row->peer)
+		return (struct score){ ours->median, ours->median <= target, NULL };
+	return (struct score){ .value = NAN };
+}
