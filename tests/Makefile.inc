@@ -61,12 +61,32 @@ tests_device_portable_verbs_SOURCES = \
 dist_check_SCRIPTS += tests/device/portable-verbs-by-fallback
 TESTS += tests/device/stable-verbs tests/device/exp-verbs tests/device/portable-verbs \
 	tests/device/portable-verbs-by-fallback
+
+check_PROGRAMS += tests/kernel/differential
+tests_kernel_differential_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS)
+tests_kernel_differential_LDADD = $(DEVICE_TEST_LIBS)
+tests_kernel_differential_SOURCES = \
+	tests/kernel/differential.c \
+	tests/kernel/differential.h \
+	tests/kernel/steps.c
 endif
 
-EXTRA_DIST += tests/programs tests/kernel
-.PHONY: check-kernel
+# Without -rpath, libtool builds no shared object.
+check_LTLIBRARIES += tests/programs/loopback_only.la
+tests_programs_loopback_only_la_SOURCES = tests/programs/loopback_only.c
+tests_programs_loopback_only_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
 
-# "make check TESTS=" builds the test programs and runs none.
-check-kernel:
+EXTRA_DIST += \
+	tests/kernel/checks \
+	tests/kernel/differences.txt \
+	tests/kernel/run \
+	tests/kernel/with-softroce \
+	tests/programs/rdma-core-suite \
+	tests/programs/run \
+	tests/programs/suite_module.py
+
+# ONLY names the groups or checks to run, in place of all.
+.PHONY: check-programs check-kernel
+check-programs check-kernel:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS=
-	$(top_srcdir)/tests/kernel/run $(CHECKS)
+	$(top_srcdir)/tests/$(@:check-%=%)/run $(ONLY)
