@@ -27,13 +27,13 @@ enum {
  * CK_RUN_SUITE selects a file by its stem, and CK_RUN_CASE one test by its name.
  */
 #define TEST_EACH(name, variant, count)                                                            \
-	static void name(int variant);                                                             \
+	static void name(int(variant));                                                            \
 	__attribute__((constructor)) static void declare_##name(void)                              \
 	{                                                                                          \
 		static const TTest test = { #name, name, __FILE__, __LINE__ };                     \
 		declare_test(&test, count);                                                        \
 	}                                                                                          \
-	static void name(__attribute__((unused)) int variant)
+	static void name(__attribute__((unused)) int(variant))
 #define TEST(name) TEST_EACH(name, only_variant, 1)
 
 void declare_test(const TTest *test, int variants);

@@ -47,7 +47,7 @@ static struct ibv_send_wr stable_request(const struct end *end, struct request *
 		.num_sge = request->num_sge,
 		.opcode = request->opcode,
 		.send_flags = request->flags,
-		.imm_data = request->word,
+		.imm_data = request->mw ? 0 : request->word,
 		.qp_type.xrc.remote_srqn = end->target.srqn,
 		.bind_mw = { request->mw, request->word, request->bind },
 	};

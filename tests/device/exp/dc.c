@@ -226,7 +226,7 @@ TEST(large_sends_from_many_initiators_do_not_mingle)
 
 TEST(refused_connections_are_traced_by_lid)
 {
-	struct ibv_exp_dc_info_ent records[4];
+	struct ibv_exp_dc_info_ent records[4] = { 0 };
 
 	pair_open(.transport = DC);
 	expect_eq(ibv_exp_poll_dc_info(server->context, records, 4, 1), 0);

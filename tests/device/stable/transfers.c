@@ -169,7 +169,7 @@ static uint32_t stream_length(uint64_t message)
 /* Sends numbered messages while receiving the other end's, with full queues both ways. */
 static void stream(struct end *end, void *unused)
 {
-	const uint64_t depth = end->config.depth;
+	const uint64_t depth = DEFAULT_DEPTH;
 	uint64_t deadline = deadline_in(3 * PATIENCE_MS);
 	uint64_t posted = 0;
 	uint64_t sent = 0;
