@@ -5,6 +5,8 @@
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "support/traffic.h"
 
@@ -115,6 +117,43 @@ TEST(an_address_from_another_fabric_reaches_nobody)
 	client->target.qpn = stranger->self.qpn;
 	expect_unreachable();
 	expect_memory(stranger);
+}
+
+static void become_nobody(void)
+{
+	enum {
+		NOBODY = 65534
+	};
+
+	expect_ok(setresgid(NOBODY, NOBODY, NOBODY));
+	expect_ok(setresuid(NOBODY, NOBODY, NOBODY));
+}
+
+TEST(another_user_with_the_same_fabric_name_is_apart)
+{
+	if (geteuid()) {
+		puts("skipped: only root can start a process of another user");
+		return;
+	}
+	server = end_open(CONFIG(0), true);
+	end_create_qp(server, TARGET);
+	become_nobody();
+	client = end_with_qp(CONFIG(0));
+	pair_connect(&patient_link);
+	expect_unreachable();
+}
+
+TEST_EACH(no_privilege_or_locked_memory_is_needed, way, WAYS)
+{
+	expect_ok(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 0, 0 }));
+	/* Having changed its user, a process cannot be traced either. */
+	if (!geteuid())
+		become_nobody();
+	pair_open(.way = way, .size = MIB);
+	expect_delivery(client, server, 500000);
+	perform(client, OK, IBV_WR_RDMA_READ, .length = MIB);
+	model_copy(client, 0, server, 0, MIB);
+	expect_memory(client);
 }
 
 static bool gid_of(const struct sockaddr *address, union ibv_gid *gid)

@@ -68,23 +68,47 @@ TEST(allocated_memory_needs_nothing_from_its_owner)
 	expect_memory(server);
 }
 
-TEST_EACH(nothing_lands_after_a_qp_is_destroyed, variant, WAYS - RINGS)
+static void write_until_refused(struct end *end, void *unused)
 {
-	struct end *writer;
-	struct end *owner;
+	struct ibv_wc wc;
 
-	pair_open(.way = RINGS + variant, .size = 4 * MIB);
-	writer = server;
-	owner = client;
-	for (int i = 0; i < DEFAULT_DEPTH; i++)
-		post_send(writer, IBV_WR_RDMA_WRITE, .length = 4 * MIB);
-	end_stop(writer);
-	expect_ok(destroy(owner, owner->qp));
-	memset(owner->model, 0, owner->config.size);
-	end_store(owner);
-	end_resume(writer);
-	sleep_ms(2 * QUIET_MS);
-	expect_memory(owner);
+	(void)unused;
+	do {
+		post_send(end, IBV_WR_RDMA_WRITE, .length = (uint32_t)end->config.size);
+		expect(poll_within(end, SEND_QUEUE, PATIENCE_MS, &wc));
+	} while (wc.status == OK);
+}
+
+enum revocation {
+	DESTROY_QP,
+	FAIL_QP,
+	REREGISTER,
+	REVOCATIONS
+};
+
+TEST_EACH(nothing_lands_after_a_stopped_writer_loses_its_access, variant,
+	  REVOCATIONS *(WAYS - RINGS))
+{
+	const struct link link = { .timeout = 14, .retry_cnt = 2, .rights = REMOTE_RIGHTS };
+	enum revocation how = variant / (WAYS - RINGS);
+
+	pair_create(CONFIG(.way = RINGS + variant % (WAYS - RINGS), .size = 4 * MIB));
+	pair_connect(&link);
+	end_start(server, write_until_refused, NULL, 0);
+	sleep_ms(10);
+	end_stop(server);
+	if (how == DESTROY_QP)
+		expect_ok(destroy(client, client->qp));
+	else if (how == FAIL_QP)
+		end_move(client, IBV_QPS_ERR);
+	else
+		expect_ok(ibv_rereg_mr(client->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
+				       IBV_ACCESS_LOCAL_WRITE));
+	memset(client->model, 0, client->config.size);
+	end_store(client);
+	end_resume(server);
+	end_finish(server, NULL, 0);
+	expect_memory(client);
 }
 
 static uint64_t cpu_ns(void)
