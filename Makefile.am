@@ -48,7 +48,7 @@ dist_man_MANS =
 EXTRA_PROGRAMS =
 TESTS =
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
-	CC='$(CC)' CXX='$(CXX)' MAKE='$(MAKE)';
+	CC='$(CC)' CFLAGS='$(CFLAGS)' CXX='$(CXX)' MAKE='$(MAKE)';
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = autogen.sh src/libibverbs-exp.map

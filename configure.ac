@@ -21,6 +21,8 @@ PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([ISAL], [libisal])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+PKG_CHECK_MODULES([RDMACM], [librdmacm], [have_rdmacm=yes], [have_rdmacm=no])
+AM_CONDITIONAL([HAVE_RDMACM], [test "$have_rdmacm" = yes])
 
 AS_CASE([$host_cpu], [x86_64], [ARCH_CFLAGS=-mcx16])
 AC_SUBST([ARCH_CFLAGS])

@@ -3,7 +3,9 @@
 #include "exp/entry.h"
 #include "src/core/objects.h"
 
-#define BASIC_ACCESS ((IBV_EXP_ACCESS_MW_BIND << 1) - 1)
+/* Stock's optional flags, such as relaxed ordering, fall in a range that the exp flags leave free.
+ */
+#define BASIC_ACCESS (((IBV_EXP_ACCESS_MW_BIND << 1) - 1) | IBV_ACCESS_OPTIONAL_RANGE)
 #define EXTRA_ACCESS (IBV_EXP_ACCESS_RESERVED - IBV_EXP_ACCESS_ALLOCATE_MR)
 
 static int check_access(struct ibv_context *context, uint64_t access)

@@ -7,7 +7,7 @@
 struct spec_form {
 	uint32_t exp_type, stable_type;
 	uint16_t exp_size, stable_size;
-	uint16_t value_at, filter_size, stable_mask_at;
+	uint16_t value_at, filter_size, stable_value_at, stable_mask_at;
 };
 
 #define FILTER(type, name, stable_type, stable_name)                                               \
@@ -17,13 +17,14 @@ struct spec_form {
 			sizeof(struct ibv_flow_spec_##stable_name),                                \
 			offsetof(struct ibv_exp_flow_spec_##name, val),                            \
 			sizeof(((struct ibv_exp_flow_spec_##name *)0)->val),                       \
+			offsetof(struct ibv_flow_spec_##stable_name, val),                         \
 			offsetof(struct ibv_flow_spec_##stable_name, mask)                         \
 	}
 #define ACTION(type, name)                                                                         \
 	{                                                                                          \
 		IBV_EXP_FLOW_SPEC_##type, IBV_FLOW_SPEC_##type,                                    \
 			sizeof(struct ibv_exp_flow_spec_##name),                                   \
-			sizeof(struct ibv_flow_spec_##name), 0, 0, 0                               \
+			sizeof(struct ibv_flow_spec_##name), 0, 0, 0, 0                            \
 	}
 
 static const struct spec_form forms[] = {
@@ -83,7 +84,7 @@ static int append_spec(struct ibv_context *context, const char **cursor, struct 
 			  (spec.hdr.type & IBV_EXP_FLOW_SPEC_INNER ? IBV_FLOW_SPEC_INNER : 0);
 	stable.hdr.size = form->stable_size;
 	value = (const char *)&spec + form->value_at;
-	memcpy((char *)&stable + form->value_at, value, form->filter_size);
+	memcpy((char *)&stable + form->stable_value_at, value, form->filter_size);
 	memcpy((char *)&stable + form->stable_mask_at, value + form->filter_size,
 	       form->filter_size);
 	if (spec.hdr.type == IBV_EXP_FLOW_SPEC_ACTION_TAG)

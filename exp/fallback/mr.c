@@ -26,7 +26,7 @@ static const struct inexact_flag inexact_access[] = {
 
 EXPORT unsigned int verbs_exp_stable_access(uint64_t exp_access)
 {
-	return TO_STABLE(access_flags, exp_access);
+	return TO_STABLE(access_flags, exp_access) | (exp_access & IBV_ACCESS_OPTIONAL_RANGE);
 }
 
 /* On a region, MW_ZERO_BASED must not make the region itself zero-based. */
@@ -238,7 +238,7 @@ int fallback_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *add
 		return refuse_inexact(context, "IBV_EXP_REREG_MR_KEEP_VALID");
 	if (!(flags & IBV_EXP_REREG_MR_CHANGE_ACCESS))
 		access = 0;
-	if (access & ~TO_EXP(access_flags, UINT64_MAX))
+	if (access & ~(TO_EXP(access_flags, UINT64_MAX) | IBV_ACCESS_OPTIONAL_RANGE))
 		return refuse_inexact(context, "reregistering with exp access flags");
 	result = ibv_rereg_mr(mr, (int)TO_STABLE(rereg_flags, flags), pd, addr, length,
 			      (int)region_access(access));

@@ -29,7 +29,7 @@
  * which has set errno, and returns.
  */
 #define FAIL_ERRNO(error) return (error)
-#define FAIL_NEGATED(error) return -(error)
+#define FAIL_NEGATED(error) return -(error) /* NOLINT(bugprone-macro-parentheses) */
 #define FAIL_MINUS_ONE(error) return (void)(error), -1
 #define FAIL_OBJECT(error) return (void)(error), NULL
 #define FAIL_NOTHING(error) return (void)(error)

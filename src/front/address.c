@@ -116,3 +116,12 @@ EXPORT struct ibv_ah *ibv_create_ah_from_wc(struct ibv_pd *pd, struct ibv_wc *wc
 	return ibv_init_ah_from_wc(pd->context, port, wc, grh, &attr) ? NULL
 								      : ibv_create_ah(pd, &attr);
 }
+
+/* For providers that put frames on a wire. Stock's would take our context for its own. */
+EXPORT int ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *attr,
+				       uint8_t eth_mac[ETHERNET_LL_SIZE], uint16_t *vid)
+{
+	if (own_ops(context))
+		return -refuse_unsupported(context, __func__);
+	return STOCK(ibv_resolve_eth_l2_from_gid, "1.1")(context, attr, eth_mac, vid);
+}

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Completion channels and asynchronous events. */
+#include "compat/abi_1_0.h"
 #include "src/front/front.h"
 
 EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 {
+	if (is_context_1_0(context))
+		return channel_1_0_create(context);
 	if (fault_due(context, "create_comp_channel"))
 		return NULL;
 	return (own_ops(context) ? channel_create : STOCK(ibv_create_comp_channel, "1.0"))(context);
@@ -11,6 +14,8 @@ EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *cont
 
 EXPORT int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
+	if (is_channel_1_0(channel))
+		return channel_1_0_destroy(channel);
 	if (fault_due(channel->context, "destroy_comp_channel"))
 		return errno;
 	if (own_ops(channel->context))

@@ -117,9 +117,7 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 {
 	struct ibv_mr *real = fallback_unwrap_mr(mr);
 
-	if (real == mr)
-		return SERVE_DESTRUCTOR(dereg_mr, mr);
-	return DESTROY_OBJECT(mr->context, mr, real ? ibv_dereg_mr(real) : 0);
+	return DESTROY_OBJECT(mr->context, mr, real ? SERVE(mr->context, dereg_mr, real) : 0);
 }
 
 /* Objects of our providers have no kernel handle, so nothing can be imported there. */

@@ -77,7 +77,10 @@ static struct context_record *init_legacy(struct ibv_device *device, int cmd_fd)
 	classic_ops = context->ops;
 	record = exp_context_create_apart(CONTEXT_LEGACY, context);
 	if (!record) {
+		int async_fd = context->async_fd;
+
 		legacy_free_context(context);
+		close_keeping_errno(async_fd);
 		return NULL;
 	}
 	pthread_mutex_init(&context->mutex, NULL);

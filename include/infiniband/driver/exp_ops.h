@@ -220,7 +220,7 @@ void verbs_exp_set_drv_ops(struct ibv_context *context, const struct verbs_exp_d
  */
 const struct verbs_exp_drv_ops *verbs_exp_fallback_ops(void);
 
-/* The stable flags for those of @exp_access that have a stable counterpart. */
+/* The stable flags for those of @exp_access that have a counterpart, and stock's optional ones. */
 unsigned int verbs_exp_stable_access(uint64_t exp_access);
 
 /*
