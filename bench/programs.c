@@ -76,7 +76,7 @@ static bool is_listening(unsigned port)
 /* Returns the last line that the program printed. */
 static char *execute(struct command *command, unsigned rank, unsigned port)
 {
-	int status, log = memfd_create("output", MFD_CLOEXEC);
+	int status = 0, log = memfd_create("output", MFD_CLOEXEC);
 	char *output = command->output, *line;
 	ssize_t length;
 	pid_t child;
