@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Ascending copies, with the widest stores that the CPU has. */
+#include "memory/copy.h"
+
+#include <sys/uio.h>
+
+SOFT_INLINE size_t copy_pieces(uint8_t *to, const uint8_t *from, size_t length,
+			       const struct soft_guard *guard)
+{
+	size_t done = 0;
+
+	while (done < length && soft_copy_piece(to + done, from + done, 16, guard))
+		done += 16;
+	return done;
+}
+
+#if defined(__x86_64__)
+#define AVX2 __attribute__((target("avx2")))
+
+static AVX2 size_t copy_lines_avx2(uint8_t *to, const uint8_t *from, size_t length)
+{
+	for (size_t done = 0; done < length; done += SOFT_CACHE_LINE) {
+		soft_bytes32 low, high;
+
+		memcpy(&low, from + done, sizeof(low));
+		memcpy(&high, from + done + sizeof(low), sizeof(high));
+		*(volatile soft_bytes32 *)(to + done) = low;
+		*(volatile soft_bytes32 *)(to + done + sizeof(low)) = high;
+		atomic_signal_fence(memory_order_seq_cst);
+	}
+	return length;
+}
+
+static AVX2 size_t copy_lines_guarded_avx2(uint8_t *to, const uint8_t *from, size_t length,
+					   struct soft_guard guard)
+{
+	size_t done = 0;
+
+	(void)guard;
+	while (done < length) {
+		soft_bytes32 low, high;
+
+		memcpy(&low, from + done, sizeof(low));
+		memcpy(&high, from + done + sizeof(low), sizeof(high));
+		soft_guarded_store(&guard, "vmovdqa", "x", to + done, low);
+		done += sizeof(low);
+		soft_guarded_store(&guard, "vmovdqa", "x", to + done, high);
+		done += sizeof(high);
+	}
+revoked:
+	return done;
+}
+#endif
+
+SOFT_INLINE size_t copy_lines(uint8_t *to, const uint8_t *from, size_t length,
+			      const struct soft_guard *guard)
+{
+#if defined(__x86_64__)
+	if (length > SOFT_CACHE_LINE && __builtin_cpu_supports("avx2"))
+		return guard ? copy_lines_guarded_avx2(to, from, length, *guard)
+			     : copy_lines_avx2(to, from, length);
+#endif
+	return copy_pieces(to, from, length, guard);
+}
+
+/* Copies a piece of @size bytes if it is @wanted and fits. Returns false if the guard failed. */
+SOFT_INLINE bool step(uint8_t *to, const uint8_t *from, size_t length, size_t *done, size_t size,
+		      bool wanted, const struct soft_guard *guard)
+{
+	if (!wanted || length - *done < size)
+		return true;
+	if (!soft_copy_piece(to + *done, from + *done, size, guard))
+		return false;
+	*done += size;
+	return true;
+}
+
+/* Pieces grow up to a line boundary and shrink after the last one, so aligned words stay whole. */
+SOFT_INLINE size_t copy_ascending(uint8_t *to, const uint8_t *from, size_t length,
+				  const struct soft_guard *guard)
+{
+	uintptr_t start = (uintptr_t)to;
+	size_t done = 0, lines, copied;
+
+	if (start % SOFT_CACHE_LINE &&
+	    !(step(to, from, length, &done, 1, start & 1, guard) &&
+	      step(to, from, length, &done, 2, (start + done) & 2, guard) &&
+	      step(to, from, length, &done, 4, (start + done) & 4, guard) &&
+	      step(to, from, length, &done, 8, (start + done) & 8, guard) &&
+	      step(to, from, length, &done, 16, (start + done) & 16, guard) &&
+	      step(to, from, length, &done, 16, (start + done) & 32, guard) &&
+	      step(to, from, length, &done, 16, (start + done) & 32, guard)))
+		return done;
+
+	lines = (length - done) & ~(size_t)(SOFT_CACHE_LINE - 1);
+	copied = copy_lines(to + done, from + done, lines, guard);
+	done += copied;
+	if (copied < lines || done == length)
+		return done;
+
+	lines = (length - done) & ~(size_t)15;
+	copied = copy_pieces(to + done, from + done, lines, guard);
+	done += copied;
+	if (copied == lines && step(to, from, length, &done, 8, true, guard) &&
+	    step(to, from, length, &done, 4, true, guard) &&
+	    step(to, from, length, &done, 2, true, guard))
+		step(to, from, length, &done, 1, true, guard);
+	return done;
+}
+
+void soft_copy_ascending_long(void *to, const void *from, size_t length)
+{
+	copy_ascending(to, from, length, NULL);
+}
+
+size_t soft_copy_guarded_long(void *to, const void *from, size_t length,
+			      const struct soft_guard *guard)
+{
+	const struct soft_guard in_registers = *guard;
+
+	return copy_ascending(to, from, length, &in_registers);
+}
+
+size_t soft_copy_cut(struct iovec *pieces, size_t capacity, void *local, uint64_t watched,
+		     size_t length, bool relaxed, size_t *covered)
+{
+	size_t body = length - soft_tail_length(watched, length);
+	size_t count = 0, done = 0;
+
+	while (done < length && count < capacity) {
+		size_t size = (done < body ? body : length) - done;
+
+		if (!relaxed)
+			size = soft_min(size, SOFT_CACHE_LINE - (watched + done) % SOFT_CACHE_LINE);
+		pieces[count++] = (struct iovec){ (uint8_t *)local + done, size };
+		done += size;
+	}
+	*covered += done;
+	return count;
+}

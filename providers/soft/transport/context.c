@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Opening and closing the transport of a context. */
+#include "transport/context.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "transport/engine.h"
+#include "transport/peer.h"
+#include "transport/qp.h"
+#include "transport/timer.h"
+
+#define ENDPOINTS_SIZE (SOFT_NODE_INDEXES * sizeof(struct soft_endpoint *))
+
+static void init_lists(struct soft_context *context)
+{
+	soft_list_init(&context->watched);
+	soft_list_init(&context->runnable);
+	soft_list_init(&context->timers);
+	soft_list_init(&context->xrc_handles);
+	soft_list_init(&context->async_events);
+	soft_list_init(&context->spare_deliveries);
+	for (size_t i = 0; i < ARRAY_SIZE(context->attachments); i++)
+		soft_list_init(&context->attachments[i]);
+	soft_timer_init(&context->doom_timer, soft_qps_fail_doomed);
+	context->next_timer = SOFT_NEVER;
+}
+
+static int refuse_fabric(struct soft_context *context, int error)
+{
+	if (error == EPROTO)
+		return verbs_exp_refuse(
+			context->ibv, error,
+			"the fabric is in use by a release with another shared-memory layout than %d; set IBV_SOFT_FABRIC to keep them apart",
+			SOFT_LAYOUT_VERSION);
+	if (error == EUSERS)
+		return verbs_exp_refuse(context->ibv, error,
+					"the fabric already has its limit of %u open contexts",
+					SOFT_NODES - 2);
+	return verbs_exp_refuse(context->ibv, error, "cannot join the fabric in %s: %s",
+				SOFT_SHM_ROOT, strerror(error));
+}
+
+int soft_context_open(struct soft_context *context, struct ibv_context *ibv)
+{
+	bool has_barriers = soft_barriers_register();
+	int error;
+
+	context->ibv = ibv;
+	soft_lock_init(&context->lock, has_barriers);
+	init_lists(context);
+	ibv->async_fd = soft_event_fd_create();
+	if (ibv->async_fd < 0)
+		return verbs_exp_refuse(ibv, errno, "cannot create async_fd: %m");
+	context->endpoints = soft_sparse_alloc(ENDPOINTS_SIZE);
+	if (!context->endpoints || soft_keys_init(&context->keys, &context->node)) {
+		error = verbs_exp_refuse(ibv, ENOMEM, "no memory for the context's tables");
+		goto free_tables;
+	}
+	error = soft_node_open(&context->node, context->addresses.identity.fabric_id, has_barriers);
+	if (!error) {
+		error = soft_engine_start(context);
+		if (!error)
+			return 0;
+		soft_node_close(&context->node);
+	}
+	refuse_fabric(context, error);
+
+free_tables:
+	soft_keys_destroy(&context->keys);
+	soft_sparse_free(context->endpoints, ENDPOINTS_SIZE);
+	close(ibv->async_fd);
+	return error;
+}
+
+static void drop_peers(struct soft_context *context)
+{
+	soft_list_for_each(peer, &context->node.links, struct soft_peer, link.member) {
+		/* Prompts it to notice that we are gone, and to unmap what was ours. */
+		if (context->engine.started)
+			soft_link_ring(&peer->link);
+		soft_peer_destroy(peer);
+	}
+}
+
+void soft_context_close(struct soft_context *context)
+{
+	if (context->engine.started)
+		soft_engine_stop(context);
+	drop_peers(context);
+	soft_events_discard(context, NULL);
+	soft_deliveries_free(context);
+	soft_node_close(&context->node);
+	soft_keys_destroy(&context->keys);
+	soft_sparse_free(context->endpoints, ENDPOINTS_SIZE);
+	close(context->ibv->async_fd);
+}
+
+void soft_context_disown(struct soft_context *context)
+{
+	int async_fd = soft_event_fd_create();
+
+	soft_lock_init(&context->lock, false);
+	context->engine.started = false;
+	context->engine.dozing = false;
+	if (async_fd >= 0) {
+		dup3(async_fd, context->ibv->async_fd, O_CLOEXEC);
+		close(async_fd);
+	}
+	soft_node_disown(&context->node);
+	drop_peers(context);
+}
+
+void soft_context_explain(struct soft_context *context, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(context->reason, sizeof(context->reason), format, arguments);
+	va_end(arguments);
+}

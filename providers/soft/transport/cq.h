@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Completion queues: the producing side, and taking entries out. */
+#ifndef SOFT_TRANSPORT_CQ_H
+#define SOFT_TRANSPORT_CQ_H
+
+#include "transport/events.h"
+
+struct soft_cqe {
+	struct ibv_wc wc;
+	/* As on hardware, work requests keep their slots until this entry is polled. */
+	uint32_t *freed;
+	uint32_t slots;
+	struct soft_endpoint *endpoint;
+	const struct soft_rwqe *inlined; /* holds the message, which polling must deliver */
+	uint64_t timestamp;
+};
+
+/* The numbers by which cross-channel waits and enables are fixed when they are posted. */
+struct soft_gate {
+	uint32_t base, pending;
+	bool referenced;
+};
+
+enum soft_arming {
+	SOFT_UNARMED,
+	SOFT_ARMED_SOLICITED,
+	SOFT_ARMED,
+};
+
+struct soft_cq {
+	struct soft_context *context;
+	struct soft_cqe *entries;
+	uint32_t mask;
+	_Atomic uint32_t head, tail; /* atomic only for a glance without the lock */
+	bool attentive;		     /* a new entry needs soft_cq_attend() */
+	bool timestamps, ignores_overrun, overrun;
+
+	enum soft_arming arming;
+	uint32_t gathered; /* entries that the delayed event stands for */
+	struct ibv_moderate_cq moderation;
+	struct soft_timer moderation_timer;
+	struct soft_comp_channel *channel;
+	struct soft_cq_events events;
+	struct soft_event_source source;
+
+	struct soft_gate gate;
+	uint32_t purged;	  /* entries produced but removed unpolled */
+	struct soft_list waiters; /* send queues held up by a wait request */
+};
+
+void soft_cq_init(struct soft_cq *cq, struct soft_context *context, struct soft_cqe *entries,
+		  uint32_t size);
+void soft_cq_arm(struct soft_cq *cq, bool solicited_only);
+void soft_cq_attend(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited);
+SOFT_COLD bool soft_cq_overflow(struct soft_cq *cq, struct soft_endpoint *endpoint);
+
+/* Removes the entries of @endpoint, and frees their slots. */
+void soft_cq_purge(struct soft_cq *cq, const struct soft_endpoint *endpoint);
+
+/* Moves to new @entries, a power of two of them. */
+void soft_cq_move(struct soft_cq *cq, struct soft_cqe *entries, uint32_t size);
+
+static inline uint32_t soft_cq_count(const struct soft_cq *cq)
+{
+	return load_relaxed(&cq->head) - load_relaxed(&cq->tail);
+}
+
+/* How many entries there have ever been. */
+static inline uint32_t soft_cq_produced(const struct soft_cq *cq)
+{
+	return load_relaxed(&cq->head) + cq->purged;
+}
+
+/* The entry to fill next, or NULL if the CQ has overflowed. */
+SOFT_INLINE struct soft_cqe *soft_cq_reserve(struct soft_cq *cq, struct soft_endpoint *endpoint)
+{
+	if (unlikely(soft_cq_count(cq) > cq->mask || cq->overrun) &&
+	    !soft_cq_overflow(cq, endpoint))
+		return NULL;
+	return &cq->entries[load_relaxed(&cq->head) & cq->mask];
+}
+
+SOFT_INLINE void soft_cq_commit(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited)
+{
+	store_relaxed(&cq->head, load_relaxed(&cq->head) + 1);
+	if (unlikely(cq->attentive))
+		soft_cq_attend(cq, cqe, solicited);
+}
+
+/* The oldest entry, or NULL. */
+SOFT_INLINE struct soft_cqe *soft_cq_peek(const struct soft_cq *cq)
+{
+	uint32_t count = soft_cq_count(cq);
+
+	/* Hardware tells new entries by a bit that flips each lap, so one lap behind sees none. */
+	if (!count || unlikely((count - 1) & (cq->mask + 1)))
+		return NULL;
+	return &cq->entries[load_relaxed(&cq->tail) & cq->mask];
+}
+
+SOFT_INLINE void soft_cqe_free_slots(struct soft_cqe *cqe)
+{
+	*cqe->freed += cqe->slots;
+	cqe->slots = 0;
+}
+
+SOFT_INLINE void soft_cq_pop(struct soft_cq *cq, struct soft_cqe *cqe)
+{
+	soft_cqe_free_slots(cqe);
+	store_relaxed(&cq->tail, load_relaxed(&cq->tail) + 1);
+}
+
+#endif

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* The engine thread: when it runs, spins, watches and sleeps. */
+#include "transport/engine.h"
+
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "base/system.h"
+#include "transport/progress.h"
+
+#define TICK SOFT_MSEC
+#define LONGEST_NAP (16 * TICK)
+#define SPIN (60 * SOFT_USEC)
+#define YIELD_EVERY (4 * SOFT_USEC)
+/* A yield that takes this long has shown that others want our CPU, and we stop spinning on it. */
+#define CROWDED_YIELD (250 * SOFT_USEC)
+#define CROWDED_FOR (20 * SOFT_MSEC)
+/* So many polls within a tick, and after arming a CQ, show an application that keeps polling. */
+#define POLLS_PER_TICK 8
+#define POLLS_AFTER_ARMING 64
+#define ROUNDS_PER_HOLD 8
+
+struct launch {
+	struct soft_context *context;
+	sem_t claimed;
+	int error;
+};
+
+/* The thread's own view of time. */
+struct pace {
+	uint64_t now;
+	uint64_t next_tick;
+	uint64_t spin_until, yield_at, crowded_until;
+	uint64_t nap;
+	uint32_t polls_at_tick;
+};
+
+void soft_engine_wake(struct soft_context *context)
+{
+	context->engine.dozing = false;
+	soft_node_ring(context->node.record, SOFT_ENGINE_ASLEEP);
+}
+
+void soft_engine_expect_sleep(struct soft_context *context)
+{
+	struct soft_node_record *record = context->node.record;
+
+	/* watch() publishes its state before it reads this, so one sees the other. */
+	atomic_store(&context->engine.armed_at, load_relaxed(&context->engine.polls));
+	if (atomic_load(&record->engine) == SOFT_ENGINE_WATCHING) {
+		atomic_store(&record->kicked, true);
+		soft_node_ring(record, SOFT_ENGINE_WATCHING);
+	}
+}
+
+static bool is_polling(struct soft_engine *engine, uint32_t since)
+{
+	uint32_t polls = load_relaxed(&engine->polls);
+
+	return polls - since >= POLLS_PER_TICK &&
+	       polls - atomic_load(&engine->armed_at) >= POLLS_AFTER_ARMING;
+}
+
+static void start_tick(struct soft_engine *engine, struct pace *pace)
+{
+	pace->next_tick = pace->now + TICK;
+	pace->polls_at_tick = load_relaxed(&engine->polls);
+}
+
+/* Leaves the work, chores too, to the application, and never takes the lock from it. */
+static void watch(struct soft_context *context, struct pace *pace)
+{
+	struct soft_node_record *record = context->node.record;
+	struct soft_engine *engine = &context->engine;
+	uint32_t since = pace->polls_at_tick, doorbell;
+
+	start_tick(engine, pace);
+	atomic_store(&record->engine, SOFT_ENGINE_WATCHING);
+	atomic_store(&engine->chores_due, true);
+	doorbell = atomic_fetch_add(&record->doorbell, 1) + 1;
+	if (is_polling(engine, since) && !atomic_load(&record->kicked) && !engine->stopping)
+		soft_futex_wait(&record->doorbell, doorbell, pace->next_tick);
+	/* After a kick, or a doorbell that cut the wait short, only fresh polls count. */
+	if (atomic_exchange(&record->kicked, false))
+		pace->polls_at_tick = load_relaxed(&engine->polls);
+	atomic_store(&record->engine, SOFT_ENGINE_RUNNING);
+	pace->spin_until = soft_now() + SPIN;
+	pace->nap = TICK;
+}
+
+static bool work(struct soft_context *context, struct pace *pace)
+{
+	bool worked = false;
+
+	for (unsigned int round = 0;
+	     round < ROUNDS_PER_HOLD && !load_relaxed(&context->lock.waiters); round++)
+		worked |= soft_progress(context);
+	if (pace->now >= pace->next_tick) {
+		start_tick(&context->engine, pace);
+		soft_progress_chores(context, pace->now);
+	}
+	return soft_progress_idle(context, pace->now) || worked;
+}
+
+/* Called with the lock, which it releases. Returns whether a doorbell or new work ended it. */
+static bool doze(struct soft_context *context, struct pace *pace)
+{
+	struct soft_node_record *record = context->node.record;
+	uint64_t deadline = SOFT_NEVER;
+	uint32_t doorbell;
+	bool worked;
+
+	soft_progress_stop_watching(context);
+	atomic_store(&record->engine, SOFT_ENGINE_ASLEEP);
+	doorbell = atomic_load(&record->doorbell);
+	worked = soft_progress(context);
+	/* Peers are dropped from the list by the chores, after a last look. */
+	if (!soft_list_empty(&context->watched))
+		deadline = pace->now + pace->nap;
+	deadline = soft_min(deadline, context->next_timer);
+	context->engine.dozing = !worked;
+	soft_unlock(&context->lock, NULL);
+
+	if (!worked && !context->engine.stopping)
+		soft_futex_wait(&record->doorbell, doorbell, deadline);
+	atomic_store(&record->engine, SOFT_ENGINE_RUNNING);
+	pace->nap = soft_min(2 * pace->nap, LONGEST_NAP);
+	return worked || atomic_load(&record->doorbell) != doorbell;
+}
+
+static void share_cpu(struct pace *pace)
+{
+	uint64_t before = pace->now;
+
+	if (before < pace->yield_at) {
+		soft_cpu_relax();
+		return;
+	}
+	sched_yield();
+	pace->now = soft_now();
+	pace->yield_at = pace->now + YIELD_EVERY;
+	if (pace->now - before > CROWDED_YIELD)
+		pace->crowded_until = pace->now + CROWDED_FOR;
+}
+
+static void take_turn(struct soft_context *context, struct pace *pace)
+{
+	if (load_relaxed(&context->lock.waiters)) {
+		sched_yield();
+		return;
+	}
+	soft_lock_mutex(&context->lock);
+	context->engine.dozing = false;
+	if (work(context, pace)) {
+		soft_unlock(&context->lock, NULL);
+		pace->now = soft_now();
+		pace->spin_until = pace->now + SPIN;
+		pace->yield_at = pace->now + YIELD_EVERY;
+		pace->nap = TICK;
+	} else if (pace->now < pace->spin_until && pace->now > pace->crowded_until) {
+		soft_unlock(&context->lock, NULL);
+		share_cpu(pace);
+	} else if (doze(context, pace)) {
+		pace->nap = TICK;
+	}
+}
+
+static void *run(void *argument)
+{
+	struct launch *launch = argument;
+	struct soft_context *context = launch->context;
+	struct pace pace = { .nap = TICK };
+	int error = soft_node_claim(&context->node);
+
+	launch->error = error;
+	sem_post(&launch->claimed);
+	if (error)
+		return NULL;
+	prctl(PR_SET_NAME, "ibv_soft");
+	/* The default slack is longer than the shortest RNR and moderation timers. */
+	prctl(PR_SET_TIMERSLACK, 10 * SOFT_USEC);
+	while (!context->engine.stopping) {
+		pace.now = soft_now();
+		if (is_polling(&context->engine, pace.polls_at_tick))
+			watch(context, &pace);
+		else
+			take_turn(context, &pace);
+	}
+	soft_node_resign(&context->node);
+	return NULL;
+}
+
+int soft_engine_start(struct soft_context *context)
+{
+	struct launch launch = { .context = context };
+	pthread_attr_t attr;
+	sigset_t all;
+	int error;
+
+	/* Signals are for the application's threads, whose blocking calls they must interrupt. */
+	sigfillset(&all);
+	pthread_attr_init(&attr);
+	error = pthread_attr_setsigmask_np(&attr, &all);
+	sem_init(&launch.claimed, 0, 0);
+	context->engine.armed_at = -POLLS_AFTER_ARMING;
+	context->engine.started = true;
+	if (!error)
+		error = pthread_create(&context->engine.thread, &attr, run, &launch);
+	pthread_attr_destroy(&attr);
+	if (!error) {
+		while (sem_wait(&launch.claimed))
+			;
+		error = launch.error;
+		if (error)
+			pthread_join(context->engine.thread, NULL);
+	}
+	sem_destroy(&launch.claimed);
+	return error;
+}
+
+void soft_engine_stop(struct soft_context *context)
+{
+	atomic_store(&context->engine.stopping, true);
+	soft_node_ring(context->node.record, SOFT_ENGINE_RUNNING);
+	pthread_join(context->engine.thread, NULL);
+}

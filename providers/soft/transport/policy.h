@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Chooses between rings and process_vm_* for a peer's ordinary memory.
+ *
+ * The kernel needs nothing of the peer, and so is the safe choice. Rings are several times faster,
+ * but only while the peer has a CPU for them. So they are tried when requests come back to back,
+ * and given up when they turn out slower than the kernel would have been.
+ */
+#ifndef SOFT_TRANSPORT_POLICY_H
+#define SOFT_TRANSPORT_POLICY_H
+
+#include "transport/peer.h"
+
+/* For a request that could go either way. */
+bool soft_policy_prefers_ring(struct soft_peer *peer);
+
+void soft_policy_kernel_used(struct soft_policy *policy, uint64_t start);
+
+/* Counts a fragment that the ring has carried. */
+SOFT_INLINE void soft_policy_credit(struct soft_policy *policy, uint32_t length)
+{
+	/* What a call costs, and about 10 GB/s. */
+	policy->loss -= 1000 + length / 8;
+}
+
+/* Weighs the time since the last review against what was carried in it. */
+void soft_policy_review(struct soft_peer *peer, uint64_t now);
+
+#endif

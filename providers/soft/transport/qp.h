@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* A queue pair as the transport sees it: a send queue, an endpoint, and a state. */
+#ifndef SOFT_TRANSPORT_QP_H
+#define SOFT_TRANSPORT_QP_H
+
+#include "transport/endpoint.h"
+#include "transport/wqe.h"
+
+struct soft_sq {
+	uint8_t *wqes;
+	uint32_t mask, stride;
+	/* Counters of requests. Each is at least the next. */
+	uint32_t posted, next, done, reported, freed;
+	uint32_t offset; /* how much of the next request has gone */
+	uint32_t psn;
+	struct soft_cq *cq;
+
+	/* Whatever is in flight went to this peer, so nothing can overtake it. */
+	struct soft_peer *peer;
+	uint32_t in_flight; /* fragments */
+	bool reading;	    /* some of them are reads or atomics */
+	uint8_t one_sided_run;
+
+	bool running; /* the state allows sending, and no retry is awaited */
+	bool gated;   /* managed, or in SQD: not all that is posted may run */
+	bool managed, draining, reports_drained;
+	uint32_t enabled, drain_end;
+	struct soft_gate gate;
+
+	uint8_t retries, rnr_retries; /* used since the last success */
+	struct soft_timer retry_timer;
+	struct soft_list member; /* runnable, or waiting for room or for a CQ */
+};
+
+/* What the peer's segment said at one epoch about the key that was used last. */
+struct soft_shortcut {
+	uint64_t epoch;
+	uint64_t iova, length;
+	uint8_t *mapped; /* NULL if only the kernel can reach the memory */
+	uint64_t host;
+	_Atomic uint32_t *psn;
+	uint32_t rkey;
+	uint32_t access; /* 0 if there is no shortcut */
+	uint32_t mappings_version;
+};
+
+struct soft_qp {
+	struct soft_sq sq;
+	struct soft_envelope envelope;
+	uint32_t peer_node;
+	uint8_t service; /* the transport, with the service level in the upper half */
+	bool addressed;	 /* each request has a struct soft_destination */
+	bool reliable;
+	struct soft_shortcut shortcut;
+	struct soft_endpoint endpoint;
+	struct soft_rq rq;
+	struct ibv_qp_attr attr; /* with the state */
+	struct soft_route route;
+};
+
+static inline struct soft_qp *soft_endpoint_qp(struct soft_endpoint *endpoint)
+{
+	return endpoint && endpoint->qp ? container_of(endpoint, struct soft_qp, endpoint) : NULL;
+}
+
+SOFT_INLINE struct soft_wqe *soft_sq_wqe(const struct soft_sq *sq, uint32_t index)
+{
+	return (struct soft_wqe *)(sq->wqes + (size_t)(index & sq->mask) * sq->stride);
+}
+
+SOFT_INLINE struct soft_destination *soft_wqe_destination(const struct soft_sq *sq,
+							  const struct soft_wqe *wqe)
+{
+	return (struct soft_destination *)((uint8_t *)wqe + sq->stride) - 1;
+}
+
+void soft_qp_init(struct soft_context *context, struct soft_qp *qp, enum soft_transport transport);
+
+/* Makes the QP act on qp->attr, which was in state @from before, and on qp->route. */
+void soft_qp_apply(struct soft_qp *qp, enum ibv_qp_state from, int mask);
+
+/* Takes the QP out of the transport for good. Can be repeated. */
+void soft_qp_remove(struct soft_qp *qp);
+
+/* Moves to the error state and flushes both queues. The cause is in context->reason. */
+void soft_qp_fail(struct soft_qp *qp);
+
+/* Completes the oldest request with @status, and the rest as flushed. */
+void soft_sq_fail(struct soft_qp *qp, enum ibv_wc_status status);
+
+/* Flushes what has been posted to a queue that is in error. */
+void soft_sq_flush(struct soft_qp *qp);
+void soft_rq_flush(struct soft_qp *qp);
+
+void soft_sq_report(struct soft_qp *qp, const struct soft_wqe *wqe, enum ibv_wc_status status);
+
+/* The oldest request has succeeded. */
+SOFT_INLINE void soft_sq_complete(struct soft_qp *qp, const struct soft_wqe *wqe)
+{
+	qp->sq.done++;
+	if (wqe->flags & SOFT_SIGNALED)
+		soft_sq_report(qp, wqe, IBV_WC_SUCCESS);
+}
+
+/* The next request is finished, and nothing is ahead of it. */
+SOFT_INLINE void soft_sq_finish(struct soft_qp *qp, const struct soft_wqe *wqe)
+{
+	qp->sq.next++;
+	qp->sq.offset = 0;
+	soft_sq_complete(qp, wqe);
+}
+
+/* Frees what the unfinished requests own. */
+void soft_sq_discard(struct soft_sq *sq);
+
+/* Fails the QPs that soft_endpoint_doom() has marked. */
+void soft_qps_fail_doomed(struct soft_timer *timer);
+
+#endif

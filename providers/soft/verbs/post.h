@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/*
+ * Building a send request. Every posting interface goes through these steps, which are inline so
+ * that each becomes straight code. They return 0 or refuse with an errno value.
+ */
+#ifndef SOFT_VERBS_POST_H
+#define SOFT_VERBS_POST_H
+
+#include "memory/copy.h"
+#include "transport/engine.h"
+#include "transport/requester.h"
+#include "verbs/objects.h"
+
+SOFT_COLD int soft_post_refuse(const struct soft_verbs_qp *qp, enum soft_opcode opcode);
+SOFT_COLD int soft_post_refuse_full(const struct soft_verbs_qp *qp);
+SOFT_COLD int soft_post_refuse_excess(struct ibv_context *ibv, const char *what, uint64_t amount,
+				      uint32_t limit);
+SOFT_COLD void soft_post_await_batch(struct soft_verbs_qp *qp, struct soft_scope *scope);
+
+/* Holds the lock to the end of the block, once no other thread is building an ibv_wr_* batch. */
+#define SOFT_POSTING(verbs_qp)                                                                     \
+	SOFT_LOCKED((verbs_qp)->qp.endpoint.context);                                              \
+	if (unlikely((verbs_qp)->batch.open))                                                      \
+	soft_post_await_batch(verbs_qp, &scope)
+
+/* One past the last request that there is room for. */
+SOFT_INLINE uint32_t soft_post_limit(const struct soft_verbs_qp *qp)
+{
+	return (unlikely(qp->rules.ignores_overflow) ? qp->qp.sq.done : qp->qp.sq.freed) +
+	       qp->rules.depth;
+}
+
+SOFT_INLINE void soft_wqe_start(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+				uint64_t wr_id, enum soft_opcode opcode, unsigned int flags)
+{
+	/* Only data that is sent can be inline. */
+	if (!soft_is(opcode, SOFT_SENDS | SOFT_WRITES))
+		flags &= ~SOFT_INLINED;
+	wqe->wr_id = wr_id;
+	wqe->opcode = opcode;
+	wqe->flags = (flags & SOFT_POSTED_FLAGS) | qp->rules.flags;
+	wqe->width = sizeof(uint64_t);
+	wqe->length = 0;
+}
+
+/* Starts the next request. It counts as posted only once the caller increments sq.posted. */
+SOFT_INLINE int soft_post_start(struct soft_verbs_qp *qp, uint64_t wr_id, enum soft_opcode opcode,
+				unsigned int flags, struct soft_wqe **wqe)
+{
+	struct soft_sq *sq = &qp->qp.sq;
+
+	*wqe = soft_sq_wqe(sq, sq->posted);
+	if (unlikely(!soft_is(opcode, qp->rules.opcodes) || qp->qp.attr.qp_state < IBV_QPS_RTS))
+		return soft_post_refuse(qp, opcode) ?: EINVAL;
+	if (unlikely(sq->posted == soft_post_limit(qp)))
+		return soft_post_refuse_full(qp) ?: ENOMEM;
+	soft_wqe_start(qp, *wqe, wr_id, opcode, flags);
+	return 0;
+}
+
+SOFT_INLINE int soft_wqe_append(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+				const void *data, size_t length)
+{
+	if (unlikely(length > qp->rules.max_inline - wqe->length))
+		return soft_post_refuse_excess(qp->ibv.context, "bytes of inline data",
+					       (uint64_t)wqe->length + length,
+					       qp->rules.max_inline);
+	if (likely(length))
+		soft_copy_plain((uint8_t *)soft_wqe_data(wqe) + wqe->length, data, length);
+	wqe->length += length;
+	return 0;
+}
+
+/* Copies the SGEs that are not empty. The total saturates, far above the longest message. */
+SOFT_INLINE uint32_t soft_copy_sges(struct ibv_sge *to, const struct ibv_sge *from, uint32_t count)
+{
+	uint64_t length = 0;
+
+	if (likely(count == 1)) {
+		*to = *from;
+		return from->length;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		if (from[i].length)
+			*to++ = from[i];
+		length += from[i].length;
+	}
+	return soft_min(length, UINT32_MAX);
+}
+
+SOFT_INLINE int soft_wqe_set_buffers(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+				     const struct ibv_sge *sges, uint32_t count)
+{
+	int error = 0;
+
+	if (unlikely(count > qp->rules.max_sge))
+		return soft_post_refuse_excess(qp->ibv.context, "SGEs", count, qp->rules.max_sge);
+	if (!(wqe->flags & SOFT_INLINED))
+		wqe->length = soft_copy_sges(wqe->sges, sges, count);
+	else if (likely(count == 1))
+		error = soft_wqe_append(qp, wqe, soft_pointer(sges->addr), sges->length);
+	else
+		for (uint32_t i = 0; i < count && !error; i++)
+			error = soft_wqe_append(qp, wqe, soft_pointer(sges[i].addr),
+						sges[i].length);
+	return error;
+}
+
+SOFT_INLINE void soft_wqe_set_target(struct soft_wqe *wqe, uint64_t addr, uint32_t rkey)
+{
+	wqe->addr = addr;
+	wqe->rkey = rkey;
+}
+
+SOFT_INLINE void soft_wqe_set_atomic(struct soft_wqe *wqe, uint64_t addr, uint32_t rkey,
+				     uint64_t compare_add, uint64_t swap)
+{
+	soft_wqe_set_target(wqe, addr, rkey);
+	wqe->operands[0] = compare_add;
+	wqe->operands[1] = swap;
+}
+
+/* The route is copied, so the address handle may be destroyed as soon as the post returns. */
+SOFT_INLINE int soft_wqe_set_destination(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+					 const struct ibv_ah *ah, uint32_t number,
+					 uint64_t access_key)
+{
+	struct soft_destination *destination = soft_wqe_destination(&qp->qp.sq, wqe);
+
+	if (soft_require(qp->ibv.context, ah && ah->context == qp->ibv.context,
+			 "the request needs an address handle of this context"))
+		return EINVAL;
+	destination->route = to_ah(ah)->route;
+	destination->number = number;
+	destination->access_key = access_key;
+	return 0;
+}
+
+int soft_wqe_set_bind(const struct soft_verbs_qp *qp, struct soft_wqe *wqe, const struct ibv_mw *mw,
+		      uint32_t rkey, const struct ibv_mw_bind_info *info);
+
+/* Fills in what the stable and the exp request have under the same names. */
+#define SOFT_WQE_SET_COMMON(qp, wqe, request)                                                      \
+	({                                                                                         \
+		int refusal = 0;                                                                   \
+                                                                                                   \
+		if (soft_is((wqe)->opcode, SOFT_ATOMICS))                                          \
+			soft_wqe_set_atomic(                                                       \
+				wqe, (request)->wr.atomic.remote_addr, (request)->wr.atomic.rkey,  \
+				(request)->wr.atomic.compare_add, (request)->wr.atomic.swap);      \
+		else                                                                               \
+			soft_wqe_set_target(wqe, (request)->wr.rdma.remote_addr,                   \
+					    (request)->wr.rdma.rkey);                              \
+		if ((qp)->qp.addressed && (qp)->ibv.qp_type == IBV_QPT_UD)                         \
+			refusal = soft_wqe_set_destination(qp, wqe, (request)->wr.ud.ah,           \
+							   (request)->wr.ud.remote_qpn,            \
+							   (request)->wr.ud.remote_qkey);          \
+		else if ((qp)->qp.addressed)                                                       \
+			soft_wqe_destination(&(qp)->qp.sq, wqe)->number =                          \
+				(request)->qp_type.xrc.remote_srqn;                                \
+		refusal ?: soft_wqe_set_buffers(qp, wqe, (request)->sg_list, (request)->num_sge);  \
+	})
+
+int soft_wqe_set_fill(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+		      const struct ibv_exp_send_wr *wr);
+
+/* Posts one receive. */
+SOFT_INLINE int soft_post_receive(struct ibv_context *ibv, struct soft_rq *rq, uint64_t wr_id,
+				  const struct ibv_sge *sges, uint32_t count)
+{
+	struct soft_rwqe *rwqe = soft_rq_wqe(rq, rq->posted);
+
+	if (unlikely(count > rq->max_sge))
+		return verbs_exp_refuse(ibv, EINVAL,
+					"the receive has %u SGEs, and the queue allows %u", count,
+					rq->max_sge);
+	if (unlikely(rq->posted - rq->freed >= rq->depth) &&
+	    !(rq->ignores_overflow && rq->posted - rq->taken < rq->depth))
+		return verbs_exp_refuse(
+			ibv, ENOMEM,
+			"the receive queue is full: %u requests are pending or unpolled",
+			rq->depth);
+	rwqe->wr_id = wr_id;
+	rwqe->num_sge = count;
+	rwqe->length = soft_copy_sges(rwqe->sges, sges, count);
+	rq->posted++;
+	return 0;
+}
+
+SOFT_INLINE int soft_post_receives_begin(const struct soft_verbs_qp *qp)
+{
+	return soft_require(qp->ibv.context,
+			    qp->qp.rq.wqes && qp->qp.attr.qp_state != IBV_QPS_RESET,
+			    "the QP is in RESET, or has no receive queue of its own");
+}
+
+/* Makes the receives that were posted usable. */
+SOFT_INLINE void soft_post_receives_end(struct soft_context *context, struct soft_rq *rq)
+{
+	if (likely(!rq->managed))
+		rq->enabled = rq->posted;
+	if (unlikely(rq->starved_since)) {
+		rq->starved_since = 0;
+		soft_engine_alert(context);
+	}
+}
+
+SOFT_INLINE void soft_post_qp_receives_end(struct soft_verbs_qp *qp)
+{
+	soft_post_receives_end(qp->qp.endpoint.context, &qp->qp.rq);
+	if (unlikely(qp->qp.attr.qp_state == IBV_QPS_ERR))
+		soft_rq_flush(&qp->qp);
+}
+
+#endif

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* ibv_post_send, and why any send is refused. */
+#include <inttypes.h>
+#include <sched.h>
+
+#include "verbs/ops.h"
+#include "verbs/post.h"
+
+int soft_post_refuse(const struct soft_verbs_qp *qp, enum soft_opcode opcode)
+{
+	if (soft_is(opcode, qp->rules.opcodes))
+		return verbs_exp_refuse(qp->ibv.context, EINVAL, "the QP has not reached RTS");
+	return verbs_exp_refuse(
+		qp->ibv.context, EINVAL,
+		"the opcode is unknown, or the QP's type or creation flags do not allow it");
+}
+
+int soft_post_refuse_full(const struct soft_verbs_qp *qp)
+{
+	return verbs_exp_refuse(
+		qp->ibv.context, ENOMEM,
+		"the send queue is full: %u requests keep their slots until a completion is polled",
+		qp->rules.depth);
+}
+
+int soft_post_refuse_excess(struct ibv_context *ibv, const char *what, uint64_t amount,
+			    uint32_t limit)
+{
+	return verbs_exp_refuse(ibv, ENOMEM, "the request has %" PRIu64 " %s, and the QP allows %u",
+				amount, what, limit);
+}
+
+void soft_post_await_batch(struct soft_verbs_qp *qp, struct soft_scope *scope)
+{
+	while (qp->batch.open) {
+		soft_unlock(scope->lock, scope->hold);
+		sched_yield();
+		scope->hold = soft_lock(scope->lock);
+	}
+}
+
+static SOFT_NOINLINE int build_rare(struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+				    const struct ibv_send_wr *wr)
+{
+	if (wqe->opcode == SOFT_BIND)
+		return soft_wqe_set_bind(qp, wqe, wr->bind_mw.mw, wr->bind_mw.rkey,
+					 &wr->bind_mw.bind_info);
+	if (wqe->opcode == SOFT_LOCAL_INV)
+		return 0;
+	if (soft_require(qp->ibv.context, qp->ibv.qp_type != IBV_EXP_QPT_DC_INI,
+			 "only ibv_exp_post_send can name a DC target"))
+		return EINVAL;
+	return SOFT_WQE_SET_COMMON(qp, wqe, wr)
+		       ?: soft_require(qp->ibv.context, wqe->length == sizeof(uint64_t),
+				       "an atomic write has exactly 8 bytes");
+}
+
+SOFT_INLINE int build(struct soft_verbs_qp *qp, const struct ibv_send_wr *wr)
+{
+	enum soft_opcode opcode = (enum soft_opcode)wr->opcode;
+	struct soft_wqe *wqe;
+	int error;
+
+	if (unlikely(opcode > SOFT_SEND_INV))
+		opcode = wr->opcode == IBV_WR_ATOMIC_WRITE ? SOFT_ATOMIC_WRITE : SOFT_NO_OPCODE;
+	error = soft_post_start(qp, wr->wr_id, opcode, wr->send_flags, &wqe);
+	if (unlikely(error))
+		return error;
+	wqe->immediate = wr->imm_data;
+	if (unlikely(soft_is(opcode, SOFT_WINDOW_OPS | SOFT_OP(ATOMIC_WRITE)) ||
+		     qp->ibv.qp_type == IBV_EXP_QPT_DC_INI))
+		return build_rare(qp, wqe, wr);
+	return SOFT_WQE_SET_COMMON(qp, wqe, wr);
+}
+
+static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	struct soft_verbs_qp *qp = to_qp(ibv);
+	int error = 0;
+	SOFT_POSTING(qp);
+
+	for (; wr && likely(!(error = build(qp, wr))); wr = wr->next)
+		qp->qp.sq.posted++;
+	soft_sq_run(&qp->qp);
+	if (unlikely(error)) {
+		*bad_wr = wr;
+		errno = error;
+	}
+	return error;
+}
+
+void soft_set_post_send_ops(struct ibv_context *context)
+{
+	SOFT_SET_OPS(context, .post_send = post_send);
+}
