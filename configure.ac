@@ -17,6 +17,8 @@ LT_INIT([disable-static pic-only])
 
 PKG_CHECK_MODULES([IBVERBS], [libibverbs >= 1.14])
 PKG_CHECK_MODULES([LIBNL], [libnl-3.0 libnl-route-3.0])
+# Warnings in these headers are not ours to fix.
+LIBNL_CFLAGS=$(echo " $LIBNL_CFLAGS" | $SED "s/ -I/ -isystem /g")
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([ISAL], [libisal])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])

@@ -12,7 +12,7 @@
 			"the driver has no op for ibv_exp_%s, and it has no exact fallback",       \
 			verbs_exp_verb_name(EXP_VERB_##verb)));                                    \
 	}
-VERBS_EXP_FOR_EACH_VERB(DEFINE_STUB)
+VERBS_EXP_FOR_EACH_VERB(DEFINE_STUB) /* NOLINT(misc-unused-parameters) */
 
 #define NAME_STUB(verb, ...) .drv_exp_##verb = stub_##verb,
 const struct verbs_exp_drv_ops exp_stubs = { .sz = sizeof(exp_stubs),

@@ -20,7 +20,7 @@ struct ibv_exp_dm *fallback_alloc_dm(struct ibv_context *context,
 
 	if (require(context, stable.length, "device memory's length is 0, or far too large"))
 		return NULL;
-	wrapper = wrapper_create();
+	wrapper = wrapper_create(WRAPS_DM);
 	if (!wrapper)
 		return NULL;
 	dm = ibv_alloc_dm(context, &stable);
@@ -85,7 +85,7 @@ int fallback_free_dm(struct ibv_exp_dm *dm)
 struct ibv_mr *fallback_reg_dm_mr(struct ibv_exp_reg_mr_in *in)
 {
 	struct ibv_context *context = in->pd->context;
-	struct wrapper *wrapper = wrapper_find(context, in->dm, "dm");
+	struct wrapper *wrapper = wrapper_find(context, WRAPS_DM, in->dm, "dm");
 	struct ibv_mr *mr;
 
 	if (!wrapper || check_range(wrapper, (uintptr_t)in->addr, in->length) ||

@@ -128,7 +128,7 @@ static struct ibv_flow_attr *translate_rule(struct ibv_context *context,
 struct ibv_exp_flow *fallback_create_flow(struct ibv_qp *qp, struct ibv_exp_flow_attr *attr)
 {
 	struct ibv_flow_attr *rule = translate_rule(qp->context, attr);
-	struct wrapper *wrapper = rule ? wrapper_create() : NULL;
+	struct wrapper *wrapper = rule ? wrapper_create(WRAPS_FLOW) : NULL;
 	struct ibv_flow *flow = wrapper ? ibv_create_flow(qp, rule) : NULL;
 
 	free(rule);

@@ -163,7 +163,7 @@ judge(struct ibv_context *context, const struct ibv_exp_query_intf_params *param
 			       "family_flags has bits with no exact fallback");
 	if (of_qp)
 		return judge_qp(context, params->obj, why);
-	return wrapper_find(context, params->obj, "obj")
+	return wrapper_find(context, WRAPS_WQ, params->obj, "obj")
 		       ? IBV_EXP_INTF_STAT_OK
 		       : VERDICT(INVAL_OBJ, "obj is not a WQ of this context");
 }

@@ -101,6 +101,23 @@ static struct ibv_mr *register_range(struct ibv_pd *pd, void *addr, size_t lengt
 	return mr;
 }
 
+/* Older kernels, such as 6.1, demand write access even for a region that is only read. */
+static struct ibv_mr *register_mapping(const struct owned_memory *memory, struct ibv_pd *pd,
+				       uint64_t access)
+{
+	struct ibv_mr *mr = register_range(pd, memory->addr, memory->length, access);
+
+	if (mr || errno != EFAULT || (access & IBV_EXP_ACCESS_LOCAL_WRITE))
+		return mr;
+	if (mprotect(memory->addr, memory->length, PROT_READ | PROT_WRITE))
+		FAIL_OBJECT(verbs_exp_refuse(
+			pd->context, EACCES,
+			"this kernel cannot register shared pages that the user may not write"));
+	mr = register_range(pd, memory->addr, memory->length, access);
+	mprotect(memory->addr, memory->length, PROT_READ);
+	return mr;
+}
+
 /* Takes over @memory, also on failure. */
 static struct ibv_mr *register_owned(struct owned_memory *memory, struct ibv_pd *pd,
 				     uint64_t access, bool wrap)
@@ -111,7 +128,7 @@ static struct ibv_mr *register_owned(struct owned_memory *memory, struct ibv_pd 
 		memory->wrapper =
 			(struct ibv_mr){ pd->context, pd, memory->addr, memory->length, 0, 0, 0 };
 	} else {
-		memory->real = register_range(pd, memory->addr, memory->length, access);
+		memory->real = register_mapping(memory, pd, access);
 		if (!memory->real) {
 			object_states_settle(pd->context, &memory->state, 0);
 			return NULL;

@@ -48,6 +48,9 @@ static inline int translate_operation(struct ibv_qp *qp, const struct ibv_exp_se
 		OPCODE(LOCAL_INV);
 	case IBV_EXP_WR_BIND_MW:
 		stable->opcode = IBV_WR_BIND_MW;
+		/* Callers leave anything in these, and some providers look. */
+		stable->num_sge = 0;
+		stable->imm_data = 0;
 		stable->bind_mw.mw = wr->bind_mw.mw;
 		stable->bind_mw.rkey = wr->bind_mw.rkey;
 		return translate_bind(qp->context, &wr->bind_mw.bind_info,
@@ -57,7 +60,8 @@ static inline int translate_operation(struct ibv_qp *qp, const struct ibv_exp_se
 		stable->tso.hdr = wr->tso.hdr;
 		stable->tso.hdr_sz = wr->tso.hdr_sz;
 		stable->tso.mss = wr->tso.mss;
-		return 0;
+		return require(qp->context, qp->qp_type == IBV_QPT_RAW_PACKET,
+			       "TSO needs a raw packet QP");
 	default:
 		return verbs_exp_refuse(qp->context, EINVAL,
 					"exp_opcode %#x (%s) has no exact fallback", wr->exp_opcode,
@@ -108,8 +112,8 @@ int fallback_post_send(struct ibv_qp *qp, struct ibv_exp_send_wr *wr,
 			result = ibv_post_send(qp, batch, &bad);
 		}
 		if (unlikely(result)) {
-			for (const struct ibv_send_wr *posted = batch; bad && posted != bad;
-			     posted++)
+			for (const struct ibv_send_wr *posted = batch;
+			     bad && posted != bad && wr->next; posted++)
 				wr = wr->next;
 			FAIL_POST(stable_failed(qp->context, "ibv_post_send", result));
 		}

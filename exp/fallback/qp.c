@@ -76,7 +76,7 @@ static int translate_hash(struct ibv_context *context, const struct ibv_exp_qp_i
 			    !memcmp(&attr->cap, &no_queues, sizeof(no_queues)),
 		    "a hashing QP has no queues, so its CQs, srq and cap must be zero"))
 		return EINVAL;
-	table = wrapper_find(context, hash->rwq_ind_tbl, "rwq_ind_tbl");
+	table = wrapper_find(context, WRAPS_TABLE, hash->rwq_ind_tbl, "rwq_ind_tbl");
 	if (!table)
 		return EINVAL;
 	stable->rwq_ind_tbl = table->stable;

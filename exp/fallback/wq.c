@@ -57,7 +57,7 @@ struct ibv_exp_wq *fallback_create_wq(struct ibv_context *context,
 		return NULL;
 	stable.comp_mask = stable.create_flags ? IBV_WQ_INIT_ATTR_FLAGS : 0;
 
-	wrapper = wrapper_create();
+	wrapper = wrapper_create(WRAPS_WQ);
 	if (!wrapper)
 		return NULL;
 	wq = ibv_create_wq(context, &stable);
@@ -120,7 +120,7 @@ static struct ibv_wq **unwrap_entries(struct ibv_context *context,
 	entries = allocate(count * sizeof(struct ibv_wq *), "an indirection table");
 	for (size_t i = 0; entries && i < count; i++) {
 		const struct wrapper *wrapper =
-			wrapper_find(context, attr->ind_tbl[i], "an entry of ind_tbl");
+			wrapper_find(context, WRAPS_WQ, attr->ind_tbl[i], "an entry of ind_tbl");
 
 		if (!wrapper) {
 			free(entries);
@@ -139,7 +139,7 @@ fallback_create_rwq_ind_table(struct ibv_context *context,
 		.log_ind_tbl_size = attr->log_ind_tbl_size,
 		.ind_tbl = unwrap_entries(context, attr),
 	};
-	struct wrapper *wrapper = stable.ind_tbl ? wrapper_create() : NULL;
+	struct wrapper *wrapper = stable.ind_tbl ? wrapper_create(WRAPS_TABLE) : NULL;
 	struct ibv_rwq_ind_table *table =
 		wrapper ? ibv_create_rwq_ind_table(context, &stable) : NULL;
 

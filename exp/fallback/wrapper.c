@@ -2,11 +2,11 @@
 /* Wrapper objects, and resource domains, which are wrappers of nothing. */
 #include "exp/fallback/wrapper.h"
 
-static const char wrapper_owner;
+static const char owners[WRAPPER_KINDS];
 
-struct wrapper *wrapper_create(void)
+struct wrapper *wrapper_create(enum wrapper_kind kind)
 {
-	return object_state_create(sizeof(struct wrapper), &wrapper_owner, NULL);
+	return object_state_create(sizeof(struct wrapper), &owners[kind], NULL);
 }
 
 bool wrapper_settle(struct ibv_context *context, struct wrapper *wrapper, void *stable,
@@ -23,13 +23,13 @@ bool wrapper_settle(struct ibv_context *context, struct wrapper *wrapper, void *
 	return true;
 }
 
-struct wrapper *wrapper_find(struct ibv_context *context, const void *object, const char *name)
+struct wrapper *wrapper_find(struct ibv_context *context, enum wrapper_kind kind,
+			     const void *object, const char *name)
 {
-	struct wrapper *wrapper = object_state_find(context, object, &wrapper_owner);
+	struct wrapper *wrapper = object_state_find(context, object, &owners[kind]);
 
 	if (!wrapper)
-		verbs_exp_refuse(context, EINVAL, "%s was not made by this context's fallback",
-				 name);
+		verbs_exp_refuse(context, EINVAL, "%s is of another kind or context", name);
 	return wrapper;
 }
 
@@ -42,7 +42,7 @@ struct ibv_exp_res_domain *fallback_create_res_domain(struct ibv_context *contex
 	if ((attr->comp_mask & IBV_EXP_RES_DOMAIN_MSG_MODEL) &&
 	    attr->msg_model == IBV_EXP_MSG_FORCE_LOW_LATENCY)
 		FAIL_OBJECT(refuse_inexact(context, "IBV_EXP_MSG_FORCE_LOW_LATENCY"));
-	wrapper = wrapper_create();
+	wrapper = wrapper_create(WRAPS_DOMAIN);
 	return wrapper && wrapper_settle(context, wrapper, context, NULL) ? &wrapper->domain : NULL;
 }
 

@@ -22,14 +22,24 @@ struct wrapper {
 	};
 };
 
-struct wrapper *wrapper_create(void);
+enum wrapper_kind {
+	WRAPS_DM,
+	WRAPS_DOMAIN,
+	WRAPS_WQ,
+	WRAPS_TABLE,
+	WRAPS_FLOW,
+	WRAPPER_KINDS,
+};
+
+struct wrapper *wrapper_create(enum wrapper_kind kind);
 
 /* Completes @wrapper; or if @stable is NULL, frees it and reports that @verb failed. */
 bool wrapper_settle(struct ibv_context *context, struct wrapper *wrapper, void *stable,
 		    const char *verb);
 
 /* Refuses and returns NULL unless @object, which the caller calls @name, is a wrapper's. */
-struct wrapper *wrapper_find(struct ibv_context *context, const void *object, const char *name);
+struct wrapper *wrapper_find(struct ibv_context *context, enum wrapper_kind kind,
+			     const void *object, const char *name);
 
 /* For an op that is given an object from its own constructor. */
 #define WRAPPER_OF(object) container_of((struct ibv_exp_dm *)(void *)(object), struct wrapper, dm)

@@ -21,9 +21,12 @@
 #define PREFIX DIRECTORY "/ibv_exp_mr."
 #define PATH_SIZE sizeof(PREFIX "01234567")
 
-/* Its user must be able to open the file to test the lock, so this bit stands for "may not read".
+/*
+ * The file's user can always open it: to test the lock, and because older kernels pin only writable
+ * shared pages. These bits hold what the region's owner denied that user.
  */
 #define USER_MAY_NOT_READ S_ISVTX
+#define USER_MAY_NOT_WRITE S_IXUSR
 
 #define WRITING                                                                                    \
 	(IBV_EXP_ACCESS_LOCAL_WRITE | IBV_EXP_ACCESS_REMOTE_WRITE | IBV_EXP_ACCESS_REMOTE_ATOMIC)
@@ -40,8 +43,9 @@ static void format_path(char path[PATH_SIZE], uint32_t handle)
 
 static mode_t mode_for(uint64_t access)
 {
-	return S_IRUSR | (access & IBV_EXP_ACCESS_SHARED_MR_USER_READ ? 0 : USER_MAY_NOT_READ) |
-	       (access & IBV_EXP_ACCESS_SHARED_MR_USER_WRITE ? S_IWUSR : 0) |
+	return S_IRUSR | S_IWUSR |
+	       (access & IBV_EXP_ACCESS_SHARED_MR_USER_READ ? 0 : USER_MAY_NOT_READ) |
+	       (access & IBV_EXP_ACCESS_SHARED_MR_USER_WRITE ? 0 : USER_MAY_NOT_WRITE) |
 	       (access & IBV_EXP_ACCESS_SHARED_MR_GROUP_READ ? S_IRGRP : 0) |
 	       (access & IBV_EXP_ACCESS_SHARED_MR_GROUP_WRITE ? S_IWGRP : 0) |
 	       (access & IBV_EXP_ACCESS_SHARED_MR_OTHER_READ ? S_IROTH : 0) |
@@ -166,7 +170,6 @@ verbs_exp_create_shared_pages(struct ibv_context *context, size_t length, uint64
 	return &shared->pages;
 }
 
-/* The user's bits are checked here, so that they also hold for root. */
 static int check_user_rights(int fd, bool writable)
 {
 	struct stat file;
@@ -175,9 +178,8 @@ static int check_user_rights(int fd, bool writable)
 		return errno;
 	if (file.st_uid != geteuid())
 		return 0;
-	return (file.st_mode & USER_MAY_NOT_READ) || (writable && !(file.st_mode & S_IWUSR))
-		       ? EACCES
-		       : 0;
+	return file.st_mode & (USER_MAY_NOT_READ | (writable ? USER_MAY_NOT_WRITE : 0)) ? EACCES
+											: 0;
 }
 
 static int import(struct verbs_exp_shared_pages *pages, void *hint, bool writable)
@@ -187,7 +189,9 @@ static int import(struct verbs_exp_shared_pages *pages, void *hint, bool writabl
 	int fd;
 
 	format_path(path, pages->handle);
-	fd = open_if_owned(path, writable ? O_RDWR : O_RDONLY);
+	fd = open_if_owned(path, O_RDWR);
+	if (fd < 0 && errno == EACCES && !writable)
+		fd = open_if_owned(path, O_RDONLY);
 	if (fd < 0)
 		return errno;
 	error = check_user_rights(fd, writable);

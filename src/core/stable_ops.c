@@ -16,7 +16,7 @@
 	FOR_EACH_CLASSIC_SLOT(X)                                                                   \
 	FOR_EACH_EXTENDED_SLOT(X) FOR_EACH_FLOW_SLOT(X) FOR_EACH_EXPORTED_OP(X)
 
-FOR_EACH_STUB(DEFINE_STUB)
+FOR_EACH_STUB(DEFINE_STUB) /* NOLINT(misc-unused-parameters) */
 
 static struct ibv_cq *stub_create_cq(struct ibv_context *context, int cqe,
 				     struct ibv_comp_channel *channel, int comp_vector)
@@ -61,11 +61,13 @@ static struct ibv_qp *stub_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr 
 /* For these two, "no" is an answer and not an error. */
 static struct ibv_qp_ex *stub_qp_to_qp_ex(struct ibv_qp *qp)
 {
+	(void)qp;
 	return NULL;
 }
 
 static int stub_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode op, uint32_t flags)
 {
+	(void)qp, (void)op, (void)flags;
 	return 0;
 }
 

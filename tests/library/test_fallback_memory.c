@@ -118,6 +118,21 @@ TEST(an_import_has_the_same_pages_and_outlives_the_owner)
 	EQ(mock.objects, 3);
 }
 
+TEST(a_read_only_import_stays_so_where_pinning_needs_write_access)
+{
+	struct ibv_mr *mr;
+	uint32_t handle;
+	int ends[2];
+
+	mock_start();
+	handle = MADE(reg(NULL, 1, USER_READ))->handle;
+	OK(ibv_exp_setenv(mock.context, "IBV_EXP_FAULTS", "reg_mr:1:EFAULT", 1));
+	mr = MADE(import(handle, IBV_EXP_ACCESS_REMOTE_READ));
+	ck_assert(!pipe(ends) && write(ends[1], mr->addr, 1) == 1);
+	REFUSED_AS(read(ends[0], mr->addr, 1), -1, EFAULT, "");
+	OK(ibv_close_device(mock.context));
+}
+
 TEST(sharing_flags_act_as_permissions)
 {
 	uint32_t read_only, for_others;

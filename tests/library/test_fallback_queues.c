@@ -220,7 +220,11 @@ TEST(post_send_translates_opcodes_flags_and_operands)
 	const struct ibv_send_wr *seen = mock.sends;
 
 	mock_start();
+	REFUSED(ibv_exp_post_send(mock.qp, wrs, &bad), EINVAL, "TSO needs");
+	mock.qp->qp_type = IBV_QPT_RAW_PACKET;
+	wrs[3].num_sge = wrs[3].ex.imm_data = 1;
 	OK(ibv_exp_post_send(mock.qp, wrs, &bad));
+	ck_assert(!seen[3].num_sge && !seen[3].imm_data);
 	ck_assert(seen[0].opcode == IBV_WR_TSO && seen[0].tso.hdr == wrs &&
 		  seen[0].tso.hdr_sz == 54 && seen[0].tso.mss == 1400);
 	EQ(seen[0].send_flags, IBV_SEND_IP_CSUM | IBV_SEND_SIGNALED);

@@ -97,6 +97,8 @@ TEST(a_hashing_qp_gets_the_stable_table)
 	hash.rwq_ind_tbl = MADE(ibv_exp_create_rwq_ind_table(mock.context, &table));
 	ck_assert(mock.table[2] == wqs[0]->wq_num && mock.table[3] == wqs[1]->wq_num &&
 		  hash.rwq_ind_tbl->ind_tbl_num == 900);
+	wqs[3] = (void *)hash.rwq_ind_tbl;
+	NOT_MADE(ibv_exp_create_rwq_ind_table(mock.context, &table), EINVAL, "another kind");
 	table.log_ind_tbl_size = 200;
 	NOT_MADE(ibv_exp_create_rwq_ind_table(mock.context, &table), EINVAL, "hold 4 entries");
 

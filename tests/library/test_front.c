@@ -29,10 +29,12 @@ TEST(listing_keeps_errno_and_device_pointers)
 static int list_one(struct verbs_device **devices, int capacity, int others)
 {
 	static struct verbs_device listed = { .device.name = "listed" };
+	struct ibv_device **nested = ibv_get_device_list(NULL); /* must not recurse */
 
 	ck_assert_int_gt(capacity, 0);
 	EQ(others, 1);
-	ibv_free_device_list(ibv_get_device_list(NULL) ?: calloc(1, sizeof(void *)));
+	if (nested)
+		ibv_free_device_list(nested);
 	*devices = &listed;
 	return mock.error ? -verbs_exp_refuse(NULL, mock.error, "cannot list") : 1;
 }
@@ -57,9 +59,15 @@ TEST(listers_come_last_and_may_fail_the_listing)
 
 TEST(a_list_that_we_did_not_build_goes_to_stock)
 {
-	struct ibv_device **ours = MADE(ibv_get_device_list(NULL));
+	static struct ibv_device **foreign;
+	struct ibv_device **ours;
 
-	ibv_free_device_list(MADE(calloc(1, sizeof(void *))));
+	setenv("IBV_EXP_HIDE_STOCK", "1", 1);
+	mock_device();
+	ours = MADE(ibv_get_device_list(NULL));
+	foreign = MADE(calloc(1, sizeof(void *)));
+	ibv_free_device_list(foreign);
+	SAME(ours[0], &mock.device);
 	ibv_free_device_list(ours);
 }
 
