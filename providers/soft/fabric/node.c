@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -94,6 +95,9 @@ static void make_private(void *memory, size_t size)
 
 void soft_node_disown(struct soft_node *node)
 {
+	struct stat segment = { 0 };
+
+	fstat(node->segment_fd, &segment);
 	/* In an empty registry every node is dead, so nothing more is sent to anyone. */
 	make_private(node->registry, sizeof(*node->registry));
 	make_private(node->segment, sizeof(*node->segment));
@@ -101,8 +105,9 @@ void soft_node_disown(struct soft_node *node)
 	close(node->segment_fd);
 	close(node->socket_fd);
 	node->directory.registry_fd = -1;
-	node->segment_fd = -1;
 	node->socket_fd = -1;
+	/* The child can still allocate, from an arena of its own. */
+	node->segment_fd = soft_memfd_create("ibv-soft-segment", segment.st_size);
 }
 
 /*

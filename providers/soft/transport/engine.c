@@ -152,6 +152,8 @@ static void take_turn(struct soft_context *context, struct pace *pace)
 		return;
 	}
 	soft_lock_mutex(&context->lock);
+	/* Others may have recorded later times while we waited for the lock. */
+	pace->now = soft_now();
 	context->engine.dozing = false;
 	if (work(context, pace)) {
 		soft_unlock(&context->lock, NULL);

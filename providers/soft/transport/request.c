@@ -55,8 +55,13 @@ static void fail_responder(const struct soft_request *request, enum soft_verdict
 	} else if (completed || soft_is_reliable(endpoint->view.transport)) {
 		if (!completed)
 			soft_event_raise(context, &endpoint->source, event);
-		soft_qp_fail(soft_endpoint_qp(endpoint));
-		return;
+		/* A QP that is connected to itself fails when it reads our reply, with the right
+		 * status. */
+		if (soft_request_source_qpn(request) != endpoint->number ||
+		    !soft_endpoint_qp(endpoint)->reliable) {
+			soft_qp_fail(soft_endpoint_qp(endpoint));
+			return;
+		}
 	}
 	if (endpoint)
 		soft_endpoint_keep_reason(endpoint);
