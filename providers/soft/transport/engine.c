@@ -97,9 +97,11 @@ static bool work(struct soft_context *context, struct pace *pace)
 	for (unsigned int round = 0;
 	     round < ROUNDS_PER_HOLD && !load_relaxed(&context->lock.waiters); round++)
 		worked |= soft_progress(context);
+	/* Read only now, or it could lie behind times that others have recorded. */
+	pace->now = soft_now();
 	if (pace->now >= pace->next_tick) {
 		start_tick(&context->engine, pace);
-		soft_progress_chores(context, pace->now);
+		soft_progress_chores(context);
 	}
 	return soft_progress_idle(context, pace->now) || worked;
 }
@@ -152,12 +154,9 @@ static void take_turn(struct soft_context *context, struct pace *pace)
 		return;
 	}
 	soft_lock_mutex(&context->lock);
-	/* Others may have recorded later times while we waited for the lock. */
-	pace->now = soft_now();
 	context->engine.dozing = false;
 	if (work(context, pace)) {
 		soft_unlock(&context->lock, NULL);
-		pace->now = soft_now();
 		pace->spin_until = pace->now + SPIN;
 		pace->yield_at = pace->now + YIELD_EVERY;
 		pace->nap = TICK;

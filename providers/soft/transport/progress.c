@@ -37,7 +37,7 @@ void soft_answer_doorbell(struct soft_context *context)
 		}
 	}
 	if (take_flag(&context->engine.chores_due))
-		soft_progress_chores(context, soft_now());
+		soft_progress_chores(context);
 	errno = saved_errno;
 }
 
@@ -129,8 +129,9 @@ static void watch_the_dead(struct soft_context *context)
 			soft_peer_watch(peer);
 }
 
-void soft_progress_chores(struct soft_context *context, uint64_t now)
+void soft_progress_chores(struct soft_context *context)
 {
+	uint64_t now = soft_now();
 	bool fenced = false;
 
 	if (now >= context->next_census) {

@@ -35,7 +35,7 @@ SOFT_INLINE bool soft_progress(struct soft_context *context)
 bool soft_progress_idle(struct soft_context *context, uint64_t now);
 
 /* What is done about once a millisecond while any peer is watched. */
-void soft_progress_chores(struct soft_context *context, uint64_t now);
+void soft_progress_chores(struct soft_context *context);
 
 /* Asks every peer to ring before it counts on us again. */
 void soft_progress_stop_watching(struct soft_context *context);
