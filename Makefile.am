@@ -84,7 +84,8 @@ clean-local:
 	find . \( -name '*.gcda' -o -name '*.gcno' \) -delete
 
 if COVERAGE
-LCOV = lcov --quiet --directory .
+BRANCHES = --rc lcov_branch_coverage=1
+LCOV = lcov $(BRANCHES) --quiet --directory .
 # The zero baseline makes files that never ran count too.
 coverage: all
 	rm -rf coverage && mkdir coverage
@@ -92,12 +93,13 @@ coverage: all
 	$(LCOV) --capture --initial --output-file coverage/baseline.info
 	$(MAKE) $(AM_MAKEFLAGS) check
 	$(LCOV) --capture --output-file coverage/run.info
-	lcov --quiet -a coverage/baseline.info -a coverage/run.info --output-file coverage/all.info
+	lcov $(BRANCHES) --quiet -a coverage/baseline.info -a coverage/run.info \
+		--output-file coverage/all.info
 	root=$$(cd '$(top_srcdir)' && pwd -P); \
-	lcov --quiet --extract coverage/all.info "$$root/src/*" "$$root/exp/*" "$$root/compat/*" \
-		"$$root/providers/*" "$$root/tools/*" --output-file coverage/product.info
-	genhtml --quiet --output-directory coverage/html coverage/product.info
-	lcov --summary coverage/product.info
+	lcov $(BRANCHES) --quiet --extract coverage/all.info "$$root/src/*" "$$root/exp/*" \
+		"$$root/compat/*" "$$root/providers/*" "$$root/tools/*" --output-file coverage/product.info
+	genhtml --branch-coverage --quiet --output-directory coverage/html coverage/product.info
+	lcov $(BRANCHES) --summary coverage/product.info
 else
 coverage:
 	@echo 'make coverage needs a build configured with --enable-coverage' >&2; exit 1

@@ -20,6 +20,7 @@
 #define DIRECTORY "/dev/shm"
 #define PREFIX DIRECTORY "/ibv_exp_mr."
 #define PATH_SIZE sizeof(PREFIX "01234567")
+#define SHORT_HANDLE_ATTEMPTS 16
 
 /*
  * The file's user can always open it: to test the lock, and because older kernels pin only writable
@@ -101,11 +102,12 @@ static int give_name(int fd, uint32_t *handle)
 	char path[PATH_SIZE];
 
 	snprintf(source, sizeof(source), "/proc/self/fd/%d", fd);
-	for (;;) {
+	for (int attempt = 0;; attempt++) {
 		if (getrandom(handle, sizeof(*handle), 0) < 0)
 			return errno;
-		/* Programs carry handles in an int, and take 0 for none. */
-		*handle = *handle % INT32_MAX + 1;
+		/* Programs take 0 for none, and carry a handle in an int or even in four hex
+		 * digits. */
+		*handle = *handle % (attempt < SHORT_HANDLE_ATTEMPTS ? UINT16_MAX : INT32_MAX) + 1;
 		format_path(path, *handle);
 		if (!linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
 			return 0;

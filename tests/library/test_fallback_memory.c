@@ -99,6 +99,7 @@ TEST(an_import_has_the_same_pages_and_outlives_the_owner)
 	mock_start();
 	owner = MADE(reg(NULL, 100, USER_WRITE));
 	handle = owner->handle;
+	ck_assert(handle && handle <= 0xffff);
 	ck_assert(owner != mock.mr && owner->lkey == mock.mr->lkey && owner->length == 100);
 	registered = MADE(import(handle, IBV_EXP_ACCESS_LOCAL_WRITE));
 	ck_assert(registered == mock.mr && registered->length == (size_t)getpagesize());
@@ -164,6 +165,20 @@ static uint32_t handle_of_a_killed_owner(void)
 	EQ(read(ends[0], &handle, sizeof(handle)), sizeof(handle));
 	wait(NULL);
 	return handle;
+}
+
+TEST(a_forked_child_leaves_its_parents_name_alone)
+{
+	struct ibv_mr *owner;
+	int status;
+
+	mock_start();
+	owner = MADE(reg(NULL, 1, USER_READ));
+	if (!fork())
+		_exit(ibv_dereg_mr(owner));
+	ck_assert(wait(&status) > 0 && !status);
+	MADE(import(owner->handle, 0));
+	OK(ibv_close_device(mock.context));
 }
 
 TEST(a_dead_owners_name_is_removed)
