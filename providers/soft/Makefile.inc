@@ -27,6 +27,8 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/memory/arena.h \
 	providers/soft/memory/atomic.c \
 	providers/soft/memory/atomic.h \
+	providers/soft/memory/bulk.c \
+	providers/soft/memory/bulk.h \
 	providers/soft/memory/copy.c \
 	providers/soft/memory/copy.h \
 	providers/soft/memory/guard.h \

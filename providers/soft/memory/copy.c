@@ -4,6 +4,10 @@
 
 #include <sys/uio.h>
 
+/* The CPU's string copy is slow to start, and on some CPUs slow between unlike alignments. */
+#define STRING_COPY_LENGTH 4096
+#define STRING_COPY_ALIGNMENT 32
+
 SOFT_INLINE size_t copy_pieces(uint8_t *to, const uint8_t *from, size_t length,
 			       const struct soft_guard *guard)
 {
@@ -15,6 +19,8 @@ SOFT_INLINE size_t copy_pieces(uint8_t *to, const uint8_t *from, size_t length,
 }
 
 #if defined(__x86_64__)
+#include <immintrin.h>
+
 #define AVX2 __attribute__((target("avx2")))
 
 static AVX2 size_t copy_lines_avx2(uint8_t *to, const uint8_t *from, size_t length)
@@ -29,6 +35,15 @@ static AVX2 size_t copy_lines_avx2(uint8_t *to, const uint8_t *from, size_t leng
 		atomic_signal_fence(memory_order_seq_cst);
 	}
 	return length;
+}
+
+static AVX2 void stream_lines_avx2(uint8_t *to, const uint8_t *from, size_t length)
+{
+	for (size_t done = 0; done < length; done += sizeof(__m256i)) {
+		_mm256_stream_si256((__m256i *)(to + done),
+				    _mm256_loadu_si256((const __m256i *)(from + done)));
+		atomic_signal_fence(memory_order_seq_cst);
+	}
 }
 
 static AVX2 size_t copy_lines_guarded_avx2(uint8_t *to, const uint8_t *from, size_t length,
@@ -119,6 +134,37 @@ size_t soft_copy_guarded_long(void *to, const void *from, size_t length,
 	const struct soft_guard in_registers = *guard;
 
 	return copy_ascending(to, from, length, &in_registers);
+}
+
+size_t soft_copy_guarded_relaxed(void *to, const void *from, size_t length,
+				 const struct soft_guard *guard)
+{
+	size_t body = length - soft_tail_length((uintptr_t)to, length), left = body;
+	const uint8_t *source = from;
+	uint8_t *target = to;
+
+	if (length < STRING_COPY_LENGTH ||
+	    ((uintptr_t)to ^ (uintptr_t)from) % STRING_COPY_ALIGNMENT)
+		return soft_copy_guarded_long(to, from, length, guard);
+	soft_guarded_string_copy(guard, target, source, left);
+	return left ? body - left : body + soft_copy_guarded(target, source, length - body, guard);
+}
+
+void soft_copy_streaming(void *to, const void *from, size_t length)
+{
+	size_t done = 0;
+
+#if defined(__x86_64__)
+	if (length >= 4 * SOFT_CACHE_LINE && __builtin_cpu_supports("avx2")) {
+		size_t head = -(uintptr_t)to % SOFT_CACHE_LINE;
+		size_t lines = (length - head) & ~(size_t)(SOFT_CACHE_LINE - 1);
+
+		soft_copy_ascending_long(to, from, head);
+		stream_lines_avx2((uint8_t *)to + head, (const uint8_t *)from + head, lines);
+		done = head + lines;
+	}
+#endif
+	soft_copy_ascending_long((uint8_t *)to + done, (const uint8_t *)from + done, length - done);
 }
 
 size_t soft_copy_cut(struct iovec *pieces, size_t capacity, void *local, uint64_t watched,

@@ -63,6 +63,20 @@ SOFT_INLINE size_t soft_copy_guarded(void *to, const void *from, size_t length,
 	return soft_copy_guarded_long(to, from, length, guard);
 }
 
+/* The same, keeping only the promise that the last word lands last. */
+size_t soft_copy_guarded_relaxed(void *to, const void *from, size_t length,
+				 const struct soft_guard *guard);
+
+/* Loads in ascending order. The stores are in no order with others until the second is called. */
+void soft_copy_streaming(void *to, const void *from, size_t length);
+
+static inline void soft_copy_streaming_end(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_sfence();
+#endif
+}
+
 /* The length of the last aligned word of a range, or of what the range has of it. */
 static inline size_t soft_tail_length(uint64_t start, size_t length)
 {

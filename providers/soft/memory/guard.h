@@ -33,7 +33,7 @@ static inline bool soft_guard_is_available(void)
 }
 
 /* clang-format off */
-#define SOFT_GUARDED(commit)                                                                       \
+#define SOFT_GUARDED(commit, revoked)                                                              \
 	".pushsection __rseq_cs, \"aw\"\n"                                                         \
 	".balign 32\n"                                                                             \
 	"3: .long 0, 0\n"                                                                          \
@@ -42,7 +42,7 @@ static inline bool soft_guard_is_available(void)
 	"0: leaq 3b(%%rip), %%r11\n"                                                               \
 	"movq %%r11, %%fs:8(%[area])\n"                                                            \
 	"1: cmpq %[expected], %[epoch]\n"                                                          \
-	"jne %l[revoked]\n"                                                                        \
+	"jne " revoked "\n"                                                                        \
 	commit "\n"                                                                                \
 	"2:\n"                                                                                     \
 	".pushsection __rseq_failure, \"ax\"\n"                                                    \
@@ -55,26 +55,32 @@ static inline bool soft_guard_is_available(void)
 	[area] "r"(__rseq_offset), [signature] "i"(RSEQ_SIG),                                      \
 	[expected] "r"((guard)->expected), [epoch] "m"(*(const uint64_t *)(guard)->epoch)
 
+/* The registers count its progress, so an interrupted copy goes on from exactly where it was. */
+#define soft_guarded_string_copy(guard, target, source, left)                                      \
+	__asm__ volatile(SOFT_GUARDED("rep movsb", "2f")                                           \
+		: "+D"(target), "+S"(source), "+c"(left) : SOFT_GUARD_OPERANDS(guard)              \
+		: "r11", "cc", "memory")
+
 /* These jump to the caller's label "revoked" if the epoch has moved on. */
 #define soft_guarded_store(guard, instruction, constraint, target, value)                          \
-	__asm__ volatile goto(SOFT_GUARDED(instruction " %[in], %[out]")                           \
+	__asm__ volatile goto(SOFT_GUARDED(instruction " %[in], %[out]", "%l[revoked]")            \
 		: : SOFT_GUARD_OPERANDS(guard), [in] constraint(value),                            \
 		    [out] "m"(*(const char *)(target))                                             \
 		: "r11", "cc", "memory" : revoked)
 
 #define soft_guarded_fetch_add(guard, target, value)                                               \
-	__asm__ volatile goto(SOFT_GUARDED("lock xadd %[in], (%[out])")                            \
+	__asm__ volatile goto(SOFT_GUARDED("lock xadd %[in], (%[out])", "%l[revoked]")             \
 		: [in] "+r"(value) : SOFT_GUARD_OPERANDS(guard), [out] "r"(target)                 \
 		: "r11", "cc", "memory" : revoked)
 
 /* Leaves what it found in @seen. */
 #define soft_guarded_compare_swap(guard, target, seen, value)                                      \
-	__asm__ volatile goto(SOFT_GUARDED("lock cmpxchg %[in], (%[out])")                         \
+	__asm__ volatile goto(SOFT_GUARDED("lock cmpxchg %[in], (%[out])", "%l[revoked]")          \
 		: "+a"(seen) : SOFT_GUARD_OPERANDS(guard), [in] "r"(value), [out] "r"(target)      \
 		: "r11", "cc", "memory" : revoked)
 
 #define soft_guarded_compare_swap16(guard, target, seen, value)                                    \
-	__asm__ volatile goto(SOFT_GUARDED("lock cmpxchg16b (%[out])")                             \
+	__asm__ volatile goto(SOFT_GUARDED("lock cmpxchg16b (%[out])", "%l[revoked]")              \
 		: "+a"((seen)[0]), "+d"((seen)[1])                                                 \
 		: SOFT_GUARD_OPERANDS(guard), "b"((value)[0]), "c"((value)[1]), [out] "r"(target)  \
 		: "r11", "cc", "memory" : revoked)
@@ -89,6 +95,7 @@ static inline bool soft_guard_is_available(void)
 	return false;
 }
 
+#define soft_guarded_string_copy(...) ((void)0)
 #define soft_guarded_store(...) goto revoked
 #define soft_guarded_fetch_add(...) goto revoked
 #define soft_guarded_compare_swap(...) goto revoked

@@ -7,10 +7,11 @@
 #include "memory/key.h"
 
 enum soft_transfer {
-	SOFT_LOAD,	    /* from registered memory, in any order */
-	SOFT_LOAD_ORDERED,  /* ascending, unless the region has relaxed ordering */
-	SOFT_STORE,	    /* to registered memory, the last word last */
-	SOFT_STORE_ORDERED, /* ascending, unless the region has relaxed ordering */
+	SOFT_LOAD,	     /* from registered memory, in any order */
+	SOFT_LOAD_ORDERED,   /* ascending, unless the region has relaxed ordering */
+	SOFT_LOAD_STREAMING, /* ascending, and past the cache: see memory/bulk.h */
+	SOFT_STORE,	     /* to registered memory, the last word last */
+	SOFT_STORE_ORDERED,  /* ascending, unless the region has relaxed ordering */
 };
 
 static inline bool soft_transfer_stores(enum soft_transfer how)
@@ -28,6 +29,8 @@ SOFT_INLINE void soft_transfer_mapped(const struct soft_key *key, void *memory, 
 		soft_copy_ascending(memory, buffer, length);
 	else if (soft_transfer_stores(how))
 		soft_copy_relaxed(memory, buffer, length);
+	else if (how == SOFT_LOAD_STREAMING)
+		soft_copy_streaming(buffer, memory, length);
 	else if (ordered)
 		soft_copy_ascending(buffer, memory, length);
 	else

@@ -4,28 +4,83 @@
 
 #include <unistd.h>
 
+#include "memory/atomic.h"
 #include "transport/policy.h"
 
 /* How much one step copies, with the lock held. */
 #define MAPPED_STEP (256 * 1024)
 #define KERNEL_PIECES 512
+/* One packet at any MTU. */
+#define SHORT_LENGTH 256
 /* A copy this long is worth waiting a round trip for, and so is the rest of a run this long. */
 #define WORTH_WAITING 8192
 #define RUN_WORTH_WAITING 4
 
-__thread uint32_t soft_bypassing_thread;
+/* The calling thread's id; 0 until it first bypasses, or if it cannot. */
+static __thread uint32_t this_thread __attribute__((tls_model("initial-exec")));
+
+void soft_bypass_forget_thread(void)
+{
+	this_thread = 0;
+}
+
+SOFT_INLINE bool shortcut_covers(const struct soft_shortcut *shortcut, const struct soft_wqe *wqe)
+{
+	return shortcut->rkey == wqe->rkey && (shortcut->access & soft_right_for(wqe->opcode)) &&
+	       soft_within(wqe->addr, wqe->length, shortcut->iova, shortcut->length);
+}
+
+/* Whether the responder would take the request now. Nothing is in flight. */
+SOFT_INLINE bool shortcut_is_open(const struct soft_qp *qp)
+{
+	return (!qp->shortcut.psn || load_relaxed(qp->shortcut.psn) == qp->sq.psn) &&
+	       soft_link_is_alive(&qp->sq.peer->link);
+}
+
+SOFT_INLINE struct soft_guard begin_access(struct soft_qp *qp)
+{
+	struct soft_link *link = &qp->sq.peer->link;
+
+	store_relaxed(&link->outbound->mark, qp->shortcut.epoch << 32 | this_thread);
+	/* soft_node_revoke() makes this a full fence when it matters. */
+	atomic_signal_fence(memory_order_seq_cst);
+	return (struct soft_guard){ &link->segment->epoch, qp->shortcut.epoch };
+}
+
+/* If the responder's PSN cannot be advanced any more, neither is ours, and they still agree. */
+SOFT_INLINE void end_access(struct soft_qp *qp, uint32_t packets, const struct soft_guard *guard)
+{
+	uint32_t psn = (qp->sq.psn + packets) & SOFT_PSN_MASK;
+
+	if (!qp->shortcut.psn || soft_copy_piece(qp->shortcut.psn, &psn, sizeof(psn), guard))
+		qp->sq.psn = psn;
+	store_release(&qp->sq.peer->link.outbound->mark, 0);
+}
+
+/* Our address for a request's whole buffer, if it is a single plain one. */
+SOFT_INLINE void *whole_buffer(struct soft_qp *qp, const struct soft_wqe *wqe, bool write)
+{
+	const struct soft_key *key;
+
+	if (wqe->flags & SOFT_INLINED)
+		return soft_wqe_data(wqe);
+	if (wqe->sges->length < wqe->length)
+		return NULL;
+	return soft_sge_pointer(&qp->endpoint.context->keys, wqe->sges, qp->endpoint.view.pd, 0,
+				wqe->length, write, &key);
+}
 
 static bool may_bypass(struct soft_peer *peer)
 {
 	struct soft_link *link = &peer->link;
 
-	if (!soft_bypassing_thread && soft_guard_is_available())
-		soft_bypassing_thread = gettid();
+	if (!this_thread && soft_guard_is_available())
+		this_thread = gettid();
 	if (!peer->may_bypass && link->segment && load_acquire(&link->outbound->policed)) {
 		atomic_store(&link->outbound->bypassing, true);
 		peer->may_bypass = true;
 	}
-	return peer->may_bypass && soft_bypassing_thread;
+	return peer->may_bypass && this_thread;
 }
 
 static bool endpoint_admits(const struct soft_qp *qp, const struct soft_endpoint_view *view)
@@ -84,7 +139,7 @@ static void find_shortcut(struct soft_qp *qp, const struct soft_wqe *wqe)
 	qp->shortcut.mappings_version = peer->mappings.version;
 }
 
-static bool has_shortcut(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t length)
+static bool has_shortcut(struct soft_qp *qp, const struct soft_wqe *wqe)
 {
 	const struct soft_shortcut *shortcut = &qp->shortcut;
 	const struct soft_peer *peer = qp->sq.peer;
@@ -93,7 +148,7 @@ static bool has_shortcut(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_
 	    shortcut->epoch != load_relaxed(&peer->link.segment->epoch) ||
 	    shortcut->mappings_version != peer->mappings.version)
 		find_shortcut(qp, wqe);
-	return soft_shortcut_fits(qp, wqe, length);
+	return shortcut_covers(shortcut, wqe);
 }
 
 /* The part of our own buffers at sq->offset, if it is plain memory. */
@@ -122,6 +177,13 @@ static struct span local_span(struct soft_qp *qp, const struct soft_wqe *wqe)
 	return span;
 }
 
+static bool is_relaxed(const struct soft_qp *qp, const struct soft_wqe *wqe,
+		       const struct span *local)
+{
+	return (qp->shortcut.access & IBV_ACCESS_RELAXED_ORDERING) &&
+	       (wqe->opcode != SOFT_READ || local->relaxed);
+}
+
 /* Returns how much the kernel copied. Anything that it stops at, the ring then finds again. */
 static size_t copy_by_kernel(struct soft_qp *qp, const struct soft_wqe *wqe, struct span *local,
 			     const struct soft_guard *guard)
@@ -130,8 +192,7 @@ static size_t copy_by_kernel(struct soft_qp *qp, const struct soft_wqe *wqe, str
 	struct iovec *remote = &peer->link.outbound->remote;
 	uint64_t host = qp->shortcut.host + (wqe->addr - qp->shortcut.iova) + qp->sq.offset;
 	bool reads = wqe->opcode == SOFT_READ;
-	bool relaxed =
-		(qp->shortcut.access & IBV_ACCESS_RELAXED_ORDERING) && (!reads || local->relaxed);
+	bool relaxed = is_relaxed(qp, wqe, local);
 	struct iovec pieces[KERNEL_PIECES];
 	size_t length = 0, count;
 	ssize_t copied;
@@ -155,14 +216,14 @@ static size_t copy_mapped(struct soft_qp *qp, const struct soft_wqe *wqe, const 
 			  const struct soft_guard *guard)
 {
 	uint8_t *remote = qp->shortcut.mapped + (wqe->addr - qp->shortcut.iova) + qp->sq.offset;
+	bool reads = wqe->opcode == SOFT_READ;
 
-	if (wqe->opcode == SOFT_READ)
-		return soft_copy_guarded(local->start, remote, local->length, guard);
-	return soft_copy_guarded(remote, local->start, local->length, guard);
+	return (is_relaxed(qp, wqe, local) ? soft_copy_guarded_relaxed : soft_copy_guarded_long)(
+		reads ? local->start : remote, reads ? remote : local->start, local->length, guard);
 }
 
 /* Copies one step's worth. The immediate of a write is left for the ring, as it needs a receive. */
-static enum soft_step copy(struct soft_qp *qp, const struct soft_wqe *wqe)
+static SOFT_NOINLINE enum soft_step copy(struct soft_qp *qp, const struct soft_wqe *wqe)
 {
 	bool immediate = wqe->opcode == SOFT_WRITE_IMM;
 	struct span local = local_span(qp, wqe);
@@ -174,15 +235,15 @@ static enum soft_step copy(struct soft_qp *qp, const struct soft_wqe *wqe)
 		return SOFT_STEP_BY_RING;
 	if (local.length > MAPPED_STEP)
 		local.length = MAPPED_STEP - (wqe->addr + sq->offset) % SOFT_CACHE_LINE;
-	guard = soft_bypass_begin(qp);
+	guard = begin_access(qp);
 	copied = qp->shortcut.mapped ? copy_mapped(qp, wqe, &local, &guard)
 				     : copy_by_kernel(qp, wqe, &local, &guard);
 	sq->offset += copied;
-	soft_bypass_end(qp,
-			sq->offset == wqe->length
-				? soft_packets(wqe->length, qp->endpoint.view.mtu) - immediate
-				: 0,
-			&guard);
+	end_access(qp,
+		   sq->offset == wqe->length
+			   ? soft_packets(wqe->length, qp->endpoint.view.mtu) - immediate
+			   : 0,
+		   &guard);
 	if (!qp->shortcut.mapped)
 		soft_policy_kernel_used(&sq->peer->policy, sq->peer->policy.period_start);
 	if (sq->offset == wqe->length && !immediate)
@@ -207,31 +268,113 @@ static bool is_best_way(struct soft_qp *qp, const struct soft_wqe *wqe)
 	       !soft_policy_prefers_ring(peer);
 }
 
-enum soft_step soft_bypass_any(struct soft_qp *qp, const struct soft_wqe *wqe)
+SOFT_INLINE bool apply_atomic(struct soft_qp *qp, const struct soft_wqe *wqe, uint8_t *target,
+			      bool masked, const struct soft_guard *guard)
 {
-	bool atomic = soft_is(wqe->opcode, SOFT_ATOMICS);
+	struct soft_atomic atomic = { soft_is(wqe->opcode, SOFT_ADDS), masked,
+				      masked ? wqe->width : sizeof(uint64_t),
+				      masked ? soft_wqe_operands(wqe) : wqe->operands };
+	uint64_t old[2];
+	void *reply;
+
+	if (wqe->length != atomic.width || atomic.width > sizeof(old) ||
+	    ((uintptr_t)target | wqe->addr) & (atomic.width - 1))
+		return false;
+	reply = whole_buffer(qp, wqe, true);
+	if (!reply || !soft_atomic_apply(&atomic, target, old, guard))
+		return false;
+	soft_copy_ascending(reply, old, atomic.width);
+	return true;
+}
+
+/* Returns whether the request is done. A copy that stops part of the way leaves sq->offset there.
+ */
+SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint8_t *remote,
+			     const struct soft_guard *guard)
+{
+	bool reads = wqe->opcode == SOFT_READ;
+	uint8_t *local;
+	size_t done;
+
+	if (wqe->opcode != SOFT_WRITE && !reads) {
+		if (soft_is(wqe->opcode, SOFT_MASKED_ATOMICS))
+			return apply_atomic(qp, wqe, remote, true, guard);
+		return soft_is(wqe->opcode, SOFT_ATOMICS) &&
+		       apply_atomic(qp, wqe, remote, false, guard);
+	}
+	local = whole_buffer(qp, wqe, reads);
+	if (unlikely(!local))
+		return false;
+	done = soft_copy_guarded(reads ? local : remote, reads ? remote : local, wqe->length,
+				 guard);
+	if (unlikely(done != wqe->length))
+		qp->sq.offset = done;
+	return done == wqe->length;
+}
+
+/*
+ * Executes a run of short requests on mapped memory, with one mark and one step of the PSN for all.
+ * The shortcut is open. Returns whether there were any.
+ */
+SOFT_INLINE bool run_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
+{
+	const struct soft_shortcut shortcut = qp->shortcut;
+	struct soft_guard guard = begin_access(qp);
+	struct soft_sq *sq = &qp->sq;
+	uint32_t first = sq->next, next = first;
+
+	while (wqe->length - 1 < SHORT_LENGTH && !(wqe->flags & SOFT_CALCULATED) &&
+	       shortcut_covers(&shortcut, wqe) &&
+	       apply_short(qp, wqe, shortcut.mapped + (wqe->addr - shortcut.iova), &guard)) {
+		next++;
+		if (wqe->flags & SOFT_SIGNALED) {
+			sq->done = next;
+			soft_sq_report(qp, wqe, IBV_WC_SUCCESS);
+		}
+		if (next == end ||
+		    !soft_wqe_follows(qp, wqe, soft_sq_wqe(sq, next), SOFT_ONE_SIDED))
+			break;
+		wqe = soft_sq_wqe(sq, next);
+	}
+	sq->next = next;
+	sq->done = next;
+	end_access(qp, next - first, &guard);
+	return next != first;
+}
+
+static SOFT_NOINLINE enum soft_step find_way(struct soft_qp *qp, const struct soft_wqe *wqe)
+{
 	struct soft_sq *sq = &qp->sq;
 
 	if (sq->offset == wqe->length || wqe->length > qp->endpoint.context->max_message ||
 	    (wqe->flags & SOFT_CALCULATED) || qp->endpoint.view.transport == SOFT_XRC ||
 	    (wqe->opcode == SOFT_ATOMIC_WRITE && wqe->addr % sizeof(uint64_t)) ||
-	    !may_bypass(sq->peer) || !has_shortcut(qp, wqe, atomic ? wqe->width : wqe->length) ||
-	    !is_best_way(qp, wqe))
+	    !may_bypass(sq->peer) || !has_shortcut(qp, wqe) || !is_best_way(qp, wqe))
 		return SOFT_STEP_BY_RING;
-	if (sq->in_flight) {
-		struct soft_producer *ring = &sq->peer->requests;
+	if (!sq->in_flight)
+		return shortcut_is_open(qp) ? SOFT_STEP_MOVED : SOFT_STEP_BY_RING;
+	if (wqe->length >= WORTH_WAITING || sq->one_sided_run >= RUN_WORTH_WAITING ||
+	    soft_ring_consumed(&sq->peer->requests) == sq->peer->requests.head)
+		return SOFT_STEP_AFTER_REST;
+	return SOFT_STEP_BY_RING;
+}
 
-		if (wqe->length >= WORTH_WAITING || sq->one_sided_run >= RUN_WORTH_WAITING ||
-		    soft_ring_consumed(ring) == ring->head)
-			return SOFT_STEP_AFTER_REST;
-		return SOFT_STEP_BY_RING;
+enum soft_step soft_bypass(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
+{
+	struct soft_sq *sq = &qp->sq;
+	enum soft_step step;
+
+	/* The last shortcut usually still serves. The guard finds out if its epoch has passed. */
+	for (bool fresh = false;; fresh = true) {
+		if (qp->shortcut.mapped && qp->shortcut.access && !(sq->in_flight | sq->offset) &&
+		    this_thread && qp->shortcut.mappings_version == sq->peer->mappings.version &&
+		    shortcut_is_open(qp) && run_short(qp, wqe, end))
+			return SOFT_STEP_MOVED;
+		if (fresh)
+			return soft_is(wqe->opcode, SOFT_ATOMICS) ? SOFT_STEP_BY_RING
+								  : copy(qp, wqe);
+		step = find_way(qp, wqe);
+		if (step != SOFT_STEP_MOVED)
+			return step;
 	}
-	if (!soft_shortcut_is_open(qp))
-		return SOFT_STEP_BY_RING;
-	if (!atomic)
-		return copy(qp, wqe);
-	if (!soft_bypass_atomic(qp, wqe, soft_is(wqe->opcode, SOFT_MASKED_ATOMICS)))
-		return SOFT_STEP_BY_RING;
-	soft_sq_finish(qp, wqe);
-	return SOFT_STEP_MOVED;
 }

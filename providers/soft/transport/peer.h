@@ -4,6 +4,7 @@
 #ifndef SOFT_TRANSPORT_PEER_H
 #define SOFT_TRANSPORT_PEER_H
 
+#include "memory/bulk.h"
 #include "memory/mappings.h"
 #include "transport/qp.h"
 
@@ -67,6 +68,7 @@ struct soft_peer {
 	uint64_t progressed_at, stalled_at;
 	bool stuck; /* unreliable traffic is dropped rather than kept waiting */
 
+	struct soft_bulk bulk;
 	struct soft_producer requests, replies;
 	struct soft_flight flights[SOFT_RING_SLOTS];
 };

@@ -74,6 +74,19 @@ SOFT_INLINE struct soft_destination *soft_wqe_destination(const struct soft_sq *
 	return (struct soft_destination *)((uint8_t *)wqe + sq->stride) - 1;
 }
 
+/* Whether @next is one of @opcodes, and can go out behind @wqe with nothing to decide in between.
+ */
+SOFT_INLINE bool soft_wqe_follows(const struct soft_qp *qp, const struct soft_wqe *wqe,
+				  const struct soft_wqe *next, uint32_t opcodes)
+{
+	const struct soft_destination *a = soft_wqe_destination(&qp->sq, wqe);
+	const struct soft_destination *b = soft_wqe_destination(&qp->sq, next);
+
+	return soft_is(next->opcode, opcodes) && !(next->flags & SOFT_FENCE) &&
+	       (!qp->addressed || (a->number == b->number && a->access_key == b->access_key &&
+				   a->route.dlid == b->route.dlid && a->route.sl == b->route.sl));
+}
+
 void soft_qp_init(struct soft_context *context, struct soft_qp *qp, enum soft_transport transport);
 
 /* Makes the QP act on qp->attr, which was in state @from before, and on qp->route. */

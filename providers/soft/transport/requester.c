@@ -140,7 +140,7 @@ static SOFT_NOINLINE enum soft_step reach_peer(struct soft_qp *qp, const struct 
 	return SOFT_STEP_STOPPED;
 }
 
-SOFT_INLINE enum soft_step execute(struct soft_qp *qp, struct soft_wqe *wqe)
+SOFT_INLINE enum soft_step execute(struct soft_qp *qp, struct soft_wqe *wqe, uint32_t end)
 {
 	struct soft_sq *sq = &qp->sq;
 	enum soft_step step;
@@ -159,8 +159,8 @@ SOFT_INLINE enum soft_step execute(struct soft_qp *qp, struct soft_wqe *wqe)
 			return step;
 	}
 	if (soft_is(wqe->opcode, SOFT_SENDS))
-		return soft_transmit_send(qp, wqe);
-	step = soft_bypass(qp, wqe);
+		return soft_transmit_send(qp, wqe, end);
+	step = soft_bypass(qp, wqe, end);
 	return step == SOFT_STEP_BY_RING ? soft_transmit_one_sided(qp, wqe) : step;
 }
 
@@ -205,14 +205,15 @@ void soft_sq_run(struct soft_qp *qp)
 {
 	struct soft_sq *sq = &qp->sq;
 	unsigned int share = FAIR_SHARE;
+	uint32_t end;
 
 	if (unlikely(!sq->running)) {
 		if (qp->attr.qp_state >= IBV_QPS_SQE)
 			soft_sq_flush(qp);
 		return;
 	}
-	while (sq->next != (unlikely(sq->gated) ? gated_end(qp) : sq->posted)) {
-		enum soft_step step = execute(qp, soft_sq_wqe(sq, sq->next));
+	while (sq->next != (end = unlikely(sq->gated) ? gated_end(qp) : sq->posted)) {
+		enum soft_step step = execute(qp, soft_sq_wqe(sq, sq->next), end);
 
 		if (unlikely(step != SOFT_STEP_MOVED)) {
 			if (!overcome(qp, step))

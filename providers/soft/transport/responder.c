@@ -50,11 +50,15 @@ static enum soft_verdict execute_read(struct soft_request *request, const struct
 {
 	struct soft_peer *peer = request->peer;
 	uint32_t length = request->message.length;
+	bool done;
 
 	if (!soft_reply_has_room(peer, length))
 		return SOFT_LATER;
-	if (length && !soft_transfer(&peer->context->keys, key, access->addr + offset,
-				     soft_reply_space(peer, length), length, SOFT_LOAD_ORDERED))
+	done = !length || soft_transfer(&peer->context->keys, key, access->addr + offset,
+					soft_reply_space(peer, length), length,
+					soft_bulk_begin(&peer->bulk, length, SOFT_LOAD_ORDERED));
+	soft_bulk_end(&peer->bulk, length);
+	if (!done)
 		return deny(request, access);
 	soft_reply(peer, SOFT_REPLY_DATA, length, 0);
 	return SOFT_ACCEPTED;

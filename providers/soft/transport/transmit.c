@@ -14,7 +14,8 @@ enum soft_step soft_transmit_nowhere(struct soft_qp *qp, const struct soft_wqe *
 				     wqe->length);
 		return soft_requester_fail(qp, IBV_WC_LOC_LEN_ERR);
 	}
-	if (!soft_gather(qp, wqe, 0, discarded, soft_min(wqe->length, sizeof(discarded))))
+	if (!soft_gather(qp, wqe, 0, discarded, soft_min(wqe->length, sizeof(discarded)),
+			 SOFT_LOAD))
 		return soft_requester_fail(qp, IBV_WC_LOC_PROT_ERR);
 	if (multicast && qp->peer_node) {
 		qp->sq.offset = qp->peer_node + 1;
@@ -30,6 +31,17 @@ enum soft_step soft_transmit_no_room(struct soft_qp *qp, const struct soft_wqe *
 	if (!qp->reliable && qp->sq.peer->stuck)
 		return soft_transmit_nowhere(qp, wqe);
 	return SOFT_STEP_NO_ROOM;
+}
+
+SOFT_INLINE bool gather_bulk(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t offset,
+			     void *to, uint32_t length)
+{
+	struct soft_bulk *bulk = &qp->sq.peer->bulk;
+	bool done =
+		soft_gather(qp, wqe, offset, to, length, soft_bulk_begin(bulk, length, SOFT_LOAD));
+
+	soft_bulk_end(bulk, length);
+	return done;
 }
 
 enum soft_step soft_transmit_datagram(struct soft_qp *qp, const struct soft_wqe *wqe)
@@ -48,7 +60,7 @@ enum soft_step soft_transmit_datagram(struct soft_qp *qp, const struct soft_wqe 
 	payload = in_data ? soft_ring_space(ring, in_data) : soft_ring_slot(ring)->payload;
 	if (header)
 		soft_route_header(route, wqe->length, payload);
-	if (unlikely(!soft_gather(qp, wqe, 0, payload + header, wqe->length)))
+	if (unlikely(!gather_bulk(qp, wqe, 0, payload + header, wqe->length)))
 		return soft_requester_fail(qp, IBV_WC_LOC_PROT_ERR);
 	soft_post_message(qp, wqe,
 			  (struct soft_fragment){ wqe->length, length,
@@ -105,7 +117,7 @@ enum soft_step soft_transmit_long(struct soft_qp *qp, const struct soft_wqe *wqe
 		return fail_too_long(qp);
 	if (unlikely(!soft_ring_has_room(ring, length)))
 		return soft_transmit_no_room(qp, wqe);
-	if (unlikely(!soft_gather(qp, wqe, offset, soft_ring_space(ring, length), length)))
+	if (unlikely(!gather_bulk(qp, wqe, offset, soft_ring_space(ring, length), length)))
 		return soft_requester_fail(qp, IBV_WC_LOC_PROT_ERR);
 	name_range(soft_ring_slot(ring), wqe, wqe->length, offset);
 	return soft_post_fragment(qp, wqe,

@@ -15,7 +15,7 @@ SOFT_INLINE struct soft_sgl soft_wqe_sgl(const struct soft_qp *qp, const struct 
 }
 
 SOFT_INLINE bool soft_gather(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t offset,
-			     void *to, uint32_t length)
+			     void *to, uint32_t length, enum soft_transfer how)
 {
 	struct soft_context *context = qp->endpoint.context;
 
@@ -23,7 +23,7 @@ SOFT_INLINE bool soft_gather(struct soft_qp *qp, const struct soft_wqe *wqe, uin
 		return soft_calc(qp, wqe, to);
 	if (!(wqe->flags & SOFT_INLINED))
 		return soft_sgl_transfer(&context->keys, soft_wqe_sgl(qp, wqe), offset, to, length,
-					 SOFT_LOAD, context->reason);
+					 how, context->reason);
 	soft_copy_plain(to, (uint8_t *)soft_wqe_data(wqe) + offset, length);
 	return true;
 }
@@ -110,7 +110,7 @@ SOFT_INLINE enum soft_step soft_transmit_short(struct soft_qp *qp, const struct 
 		return soft_transmit_no_room(qp, wqe);
 	if (unlikely(!soft_gather(qp, wqe, 0,
 				  message->payload + (writes ? SOFT_SLOT_PAYLOAD / 2 : 0),
-				  wqe->length)))
+				  wqe->length, SOFT_LOAD)))
 		return soft_requester_fail(qp, IBV_WC_LOC_PROT_ERR);
 	if (writes) {
 		message->addr = wqe->addr;
@@ -121,13 +121,15 @@ SOFT_INLINE enum soft_step soft_transmit_short(struct soft_qp *qp, const struct 
 				  true);
 }
 
-SOFT_INLINE enum soft_step soft_transmit_send(struct soft_qp *qp, const struct soft_wqe *wqe)
+SOFT_INLINE enum soft_step soft_transmit_send(struct soft_qp *qp, const struct soft_wqe *wqe,
+					      uint32_t end)
 {
 	qp->sq.one_sided_run = 0;
 	if (qp->endpoint.view.transport == SOFT_UD)
 		return soft_transmit_datagram(qp, wqe);
 	if (wqe->length > SOFT_SLOT_PAYLOAD)
 		return soft_transmit_long(qp, wqe);
+	(void)end;
 	return soft_transmit_short(qp, wqe, false);
 }
 

@@ -12,6 +12,7 @@
 #include "verbs/objects.h"
 
 SOFT_COLD int soft_post_refuse(const struct soft_verbs_qp *qp, enum soft_opcode opcode);
+SOFT_COLD bool soft_post_make_room(struct soft_verbs_qp *qp);
 SOFT_COLD int soft_post_refuse_full(const struct soft_verbs_qp *qp);
 SOFT_COLD int soft_post_refuse_excess(struct ibv_context *ibv, const char *what, uint64_t amount,
 				      uint32_t limit);
@@ -52,7 +53,7 @@ SOFT_INLINE int soft_post_start(struct soft_verbs_qp *qp, uint64_t wr_id, enum s
 	*wqe = soft_sq_wqe(sq, sq->posted);
 	if (unlikely(!soft_is(opcode, qp->rules.opcodes) || qp->qp.attr.qp_state < IBV_QPS_RTS))
 		return soft_post_refuse(qp, opcode) ?: EINVAL;
-	if (unlikely(sq->posted == soft_post_limit(qp)))
+	if (unlikely(sq->posted == soft_post_limit(qp)) && !soft_post_make_room(qp))
 		return soft_post_refuse_full(qp) ?: ENOMEM;
 	soft_wqe_start(qp, *wqe, wr_id, opcode, flags);
 	return 0;

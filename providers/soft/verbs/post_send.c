@@ -3,8 +3,12 @@
 #include <inttypes.h>
 #include <sched.h>
 
+#include "transport/progress.h"
 #include "verbs/ops.h"
 #include "verbs/post.h"
+
+/* How long a peer may need a CPU to acknowledge what the application knows to have arrived. */
+#define ACKNOWLEDGEMENT_DELAY (100 * SOFT_MSEC)
 
 int soft_post_refuse(const struct soft_verbs_qp *qp, enum soft_opcode opcode)
 {
@@ -13,6 +17,20 @@ int soft_post_refuse(const struct soft_verbs_qp *qp, enum soft_opcode opcode)
 	return verbs_exp_refuse(
 		qp->ibv.context, EINVAL,
 		"the opcode is unknown, or the QP's type or creation flags do not allow it");
+}
+
+/* An application that ignores overflow never polls, so we have yet to hear of what has finished. */
+bool soft_post_make_room(struct soft_verbs_qp *qp)
+{
+	uint64_t deadline = soft_now() + ACKNOWLEDGEMENT_DELAY;
+
+	while (qp->rules.ignores_overflow && qp->qp.sq.posted == soft_post_limit(qp) &&
+	       soft_now() < deadline) {
+		soft_sq_run(&qp->qp);
+		soft_progress_settle(qp->qp.endpoint.context);
+		sched_yield();
+	}
+	return qp->qp.sq.posted != soft_post_limit(qp);
 }
 
 int soft_post_refuse_full(const struct soft_verbs_qp *qp)
