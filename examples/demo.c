@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* A tour in two processes: how verbs resolve, a per-context setting, five exp verbs, and speed. */
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -451,10 +452,25 @@ static void try_dc_keys(struct side *side)
 	MUST(!ibv_destroy_ah(wr.dc.ah));
 }
 
+/* Two processes that poll must not share a CPU, and the scheduler is slow to part them. */
+static void take_own_cpu(bool second)
+{
+	cpu_set_t cpus;
+	int seen = 0;
+
+	MUST(!sched_getaffinity(0, sizeof(cpus), &cpus));
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &cpus) && seen++ != second)
+			CPU_CLR(cpu, &cpus);
+	if (CPU_COUNT(&cpus))
+		MUST(!sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
 static void take_part(bool server, int socket, const char *device)
 {
 	struct side side = { .server = server, .socket = socket, .node = open_node(device) };
 
+	take_own_cpu(server);
 	connect_sides(&side);
 	show_speed(&side);
 	show_moderation(&side);

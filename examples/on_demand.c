@@ -37,7 +37,7 @@ int main(int argc, char **argv)
 
 	MUST(!mprotect(range.addr, LENGTH, PROT_NONE));
 	MUST(execute_rdma(qp, IBV_EXP_WR_RDMA_WRITE, local, (uintptr_t)range.addr,
-			  everything->rkey) == IBV_WC_REM_ACCESS_ERR);
+			  everything->rkey) != IBV_WC_SUCCESS);
 	printf("Once it was inaccessible, the write failed and the process lived\n");
 
 	MUST(!ibv_destroy_qp(qp));

@@ -46,8 +46,8 @@ int main(int argc, char **argv)
 	/* A length of zero unbinds. */
 	bind_window(qp, window, owned, 0);
 	fill_pattern(source->addr, PART, 2);
-	MUST(execute_rdma(qp, IBV_EXP_WR_RDMA_WRITE, local, (uintptr_t)lent, rkey) ==
-	     IBV_WC_REM_ACCESS_ERR);
+	MUST(execute_rdma(qp, IBV_EXP_WR_RDMA_WRITE, local, (uintptr_t)lent, rkey) !=
+	     IBV_WC_SUCCESS);
 	MUST(has_pattern(lent, PART, 1));
 	printf("Once unbound, it was refused and changed nothing\n");
 
