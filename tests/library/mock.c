@@ -205,16 +205,14 @@ static void end_poll(struct ibv_cq_ex *cq)
 }
 
 #define CURRENT (mock.completions[mock.polled - 1])
-#define FOR_EACH_READER(X)                                                                         \
-	X(opcode, CURRENT.wc.opcode)                                                               \
-	X(vendor_err, CURRENT.wc.vendor_err)                                                       \
-	X(byte_len, CURRENT.wc.byte_len)                                                           \
-	X(imm_data, CURRENT.wc.imm_data)                                                           \
+/* clang-format off */
+#define FOR_EACH_READER(X) \
+	X(opcode, CURRENT.wc.opcode) X(vendor_err, CURRENT.wc.vendor_err) \
+	X(byte_len, CURRENT.wc.byte_len) X(imm_data, CURRENT.wc.imm_data) \
 	X(qp_num, CURRENT.wc.qp_num) X(src_qp, CURRENT.wc.src_qp) X(wc_flags, CURRENT.wc.wc_flags) \
-		X(slid, CURRENT.wc.slid) X(sl, CURRENT.wc.sl)                                      \
-			X(dlid_path_bits, CURRENT.wc.dlid_path_bits)                               \
-				X(completion_ts, CURRENT.timestamp)                                \
-					X(completion_wallclock_ns, CURRENT.timestamp + 1)
+	X(slid, CURRENT.wc.slid) X(sl, CURRENT.wc.sl) X(dlid_path_bits, CURRENT.wc.dlid_path_bits) \
+	X(completion_ts, CURRENT.timestamp) X(completion_wallclock_ns, CURRENT.timestamp + 1)
+/* clang-format on */
 #define DEFINE_READER(name, value)                                                                 \
 	static typeof(((struct ibv_cq_ex *)0)->read_##name(NULL)) read_##name(                     \
 		struct ibv_cq_ex *cq)                                                              \
