@@ -51,4 +51,9 @@ ibv_exp_info_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS)
 ibv_exp_info_LDADD = $(VERBS_LIBS) $(JANSSON_LIBS)
 
 dist_man_MANS += tools/ibv_exp_info.1 tools/ibv_exp_run.1
-EXTRA_DIST += tools/libibverbs.ld COPYING scripts
+EXTRA_DIST += tools/libibverbs.ld
+
+# What checks and packages the project.
+EXTRA_DIST += .ci .clang-format .clang-tidy .gitignore scripts \
+	debian/changelog debian/control debian/copyright debian/rules debian/source \
+	$(srcdir)/debian/*.examples $(srcdir)/debian/*.install $(srcdir)/debian/*.lintian-overrides
