@@ -9,7 +9,8 @@ jobs=$(nproc)
 
 build_packages='gcc g++ libc6-dev make autoconf automake libtool pkg-config
 	libibverbs-dev libnl-3-dev libnl-route-3-dev libjansson-dev libisal-dev'
-test_packages="$build_packages check cmake ibverbs-utils jq perftest ucx-utils"
+test_packages="$build_packages check cmake ibverbs-utils jq libgf-complete-dev libjerasure-dev
+	perftest ucx-utils"
 
 die() {
 	echo "${0##*/}: $*" >&2
