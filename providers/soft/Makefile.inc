@@ -52,6 +52,7 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/transport/engine.h \
 	providers/soft/transport/events.c \
 	providers/soft/transport/events.h \
+	providers/soft/transport/flow.h \
 	providers/soft/transport/local.c \
 	providers/soft/transport/local.h \
 	providers/soft/transport/peer.c \

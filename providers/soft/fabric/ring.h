@@ -15,9 +15,9 @@
 #include "base/util.h"
 
 #define SOFT_RING_SLOTS 512
-#define SOFT_RING_DATA (256 * 1024)
-/* The longest payload: small enough that both cores copy at once during one 64 KiB message. */
-#define SOFT_FRAGMENT (16 * 1024)
+#define SOFT_RING_DATA (512 * 1024)
+/* The longest payload. Both cores copy at once during a message of more than one fragment. */
+#define SOFT_FRAGMENT (32 * 1024)
 
 /* A message that has remote operands has room for half as much. */
 #define SOFT_SLOT_PAYLOAD 32
@@ -39,13 +39,27 @@ struct soft_envelope {
 	uint64_t access_key; /* a Q_Key, a DC key, or the number of an XRC target */
 };
 
+/* The first word of a message, which is written last and at once. */
+#define SOFT_MESSAGE_HEAD                                                                          \
+	struct {                                                                                   \
+		uint16_t stamp;                                                                    \
+		uint16_t length; /* of this fragment */                                            \
+		uint8_t opcode;                                                                    \
+		uint8_t flags;                                                                     \
+		uint8_t transport; /* the sender's, with its service level in the upper half */    \
+		uint8_t mtu;                                                                       \
+	}
+
+union soft_message_head {
+	SOFT_MESSAGE_HEAD;
+	uint64_t word;
+};
+
 struct soft_message {
-	uint16_t stamp;
-	uint16_t length; /* of this fragment */
-	uint8_t opcode;
-	uint8_t flags;
-	uint8_t transport; /* the sender's type, with its service level in the upper half */
-	uint8_t mtu;
+	union {
+		SOFT_MESSAGE_HEAD;
+		uint64_t head;
+	};
 	struct soft_envelope envelope;
 	uint32_t psn; /* in a reply: the position of the request in its ring */
 	uint32_t immediate;
@@ -125,21 +139,36 @@ SOFT_INLINE struct soft_message *soft_ring_slot(const struct soft_producer *prod
 	return &producer->ring->slots[producer->head % SOFT_RING_SLOTS];
 }
 
+/* Starts to fetch, for writing, the slot that is @ahead of the next. */
+SOFT_INLINE void soft_ring_claim(const struct soft_producer *producer, uint32_t ahead)
+{
+	const struct soft_message *slot =
+		&producer->ring->slots[(producer->head + ahead) % SOFT_RING_SLOTS];
+
+#if defined(__x86_64__)
+	__asm__("prefetchw %0" : : "m"(*slot));
+#else
+	__builtin_prefetch(slot, 1);
+#endif
+}
+
 SOFT_INLINE uint8_t *soft_ring_space(const struct soft_producer *producer, uint32_t length)
 {
 	return producer->ring->data +
 	       soft_ring_data_start(producer->data_head, length) % SOFT_RING_DATA;
 }
 
-SOFT_INLINE void soft_ring_publish(struct soft_producer *producer, uint32_t length)
+SOFT_INLINE void soft_ring_publish(struct soft_producer *producer, union soft_message_head head,
+				   uint32_t length)
 {
 	struct soft_message *slot = soft_ring_slot(producer);
 
 	if (length)
 		producer->data_head = soft_ring_data_end(producer->data_head, length);
 	producer->data_end[producer->head % SOFT_RING_SLOTS] = producer->data_head;
-	/* Pairs with soft_ring_peek(). */
-	__atomic_store_n(&slot->stamp, (uint16_t)++producer->head, __ATOMIC_RELEASE);
+	head.stamp = ++producer->head;
+	__atomic_store_n(&slot->head, head.word,
+			 __ATOMIC_RELEASE); /* pairs with soft_ring_head() */
 }
 
 /* How far the consumer has come. A value that cannot be true counts as no progress. */
@@ -161,14 +190,24 @@ SOFT_INLINE void soft_ring_reclaim(struct soft_producer *producer, uint32_t posi
 	producer->data_tail = producer->data_end[(position - 1) % SOFT_RING_SLOTS];
 }
 
+SOFT_INLINE const struct soft_message *soft_ring_next(const struct soft_consumer *consumer)
+{
+	return &consumer->ring->slots[consumer->next % SOFT_RING_SLOTS];
+}
+
+/* Reads the head of the next slot, and returns whether a message has arrived there. */
+SOFT_INLINE bool soft_ring_head(const struct soft_consumer *consumer, union soft_message_head *head)
+{
+	head->word = __atomic_load_n(&soft_ring_next(consumer)->head, __ATOMIC_ACQUIRE);
+	return head->stamp == (uint16_t)(consumer->next + 1);
+}
+
 /* The next message, or NULL. The producer can still write it, so read each field once. */
 SOFT_INLINE const struct soft_message *soft_ring_peek(const struct soft_consumer *consumer)
 {
-	const struct soft_message *slot = &consumer->ring->slots[consumer->next % SOFT_RING_SLOTS];
+	union soft_message_head head;
 
-	if (__atomic_load_n(&slot->stamp, __ATOMIC_ACQUIRE) != (uint16_t)(consumer->next + 1))
-		return NULL;
-	return slot;
+	return soft_ring_head(consumer, &head) ? soft_ring_next(consumer) : NULL;
 }
 
 /* Takes a private copy of a message, which can be checked and then trusted. */

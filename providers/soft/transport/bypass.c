@@ -6,6 +6,7 @@
 
 #include "memory/atomic.h"
 #include "transport/policy.h"
+#include "transport/transmit.h"
 
 /* How much one step copies, with the lock held. */
 #define MAPPED_STEP (256 * 1024)
@@ -55,19 +56,6 @@ SOFT_INLINE void end_access(struct soft_qp *qp, uint32_t packets, const struct s
 	if (!qp->shortcut.psn || soft_copy_piece(qp->shortcut.psn, &psn, sizeof(psn), guard))
 		qp->sq.psn = psn;
 	store_release(&qp->sq.peer->link.outbound->mark, 0);
-}
-
-/* Our address for a request's whole buffer, if it is a single plain one. */
-SOFT_INLINE void *whole_buffer(struct soft_qp *qp, const struct soft_wqe *wqe, bool write)
-{
-	const struct soft_key *key;
-
-	if (wqe->flags & SOFT_INLINED)
-		return soft_wqe_data(wqe);
-	if (wqe->sges->length < wqe->length)
-		return NULL;
-	return soft_sge_pointer(&qp->endpoint.context->keys, wqe->sges, qp->endpoint.view.pd, 0,
-				wqe->length, write, &key);
 }
 
 static bool may_bypass(struct soft_peer *peer)
@@ -280,7 +268,7 @@ SOFT_INLINE bool apply_atomic(struct soft_qp *qp, const struct soft_wqe *wqe, ui
 	if (wqe->length != atomic.width || atomic.width > sizeof(old) ||
 	    ((uintptr_t)target | wqe->addr) & (atomic.width - 1))
 		return false;
-	reply = whole_buffer(qp, wqe, true);
+	reply = soft_wqe_buffer(qp, wqe, true);
 	if (!reply || !soft_atomic_apply(&atomic, target, old, guard))
 		return false;
 	soft_copy_ascending(reply, old, atomic.width);
@@ -302,7 +290,7 @@ SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uin
 		return soft_is(wqe->opcode, SOFT_ATOMICS) &&
 		       apply_atomic(qp, wqe, remote, false, guard);
 	}
-	local = whole_buffer(qp, wqe, reads);
+	local = soft_wqe_buffer(qp, wqe, reads);
 	if (unlikely(!local))
 		return false;
 	done = soft_copy_guarded(reads ? local : remote, reads ? remote : local, wqe->length,
@@ -318,23 +306,23 @@ SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uin
  */
 SOFT_INLINE bool run_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
 {
-	const struct soft_shortcut shortcut = qp->shortcut;
+	const struct soft_shortcut *shortcut = &qp->shortcut;
 	struct soft_guard guard = begin_access(qp);
 	struct soft_sq *sq = &qp->sq;
 	uint32_t first = sq->next, next = first;
 
 	while (wqe->length - 1 < SHORT_LENGTH && !(wqe->flags & SOFT_CALCULATED) &&
-	       shortcut_covers(&shortcut, wqe) &&
-	       apply_short(qp, wqe, shortcut.mapped + (wqe->addr - shortcut.iova), &guard)) {
+	       shortcut_covers(shortcut, wqe) &&
+	       apply_short(qp, wqe, shortcut->mapped + (wqe->addr - shortcut->iova), &guard)) {
 		next++;
 		if (wqe->flags & SOFT_SIGNALED) {
 			sq->done = next;
 			soft_sq_report(qp, wqe, IBV_WC_SUCCESS);
 		}
-		if (next == end ||
-		    !soft_wqe_follows(qp, wqe, soft_sq_wqe(sq, next), SOFT_ONE_SIDED))
-			break;
 		wqe = soft_sq_wqe(sq, next);
+		/* With nothing in flight, a fence asks for nothing. */
+		if (next == end || !soft_wqe_is_addressed(qp, wqe))
+			break;
 	}
 	sq->next = next;
 	sq->done = next;
@@ -342,7 +330,17 @@ SOFT_INLINE bool run_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint3
 	return next != first;
 }
 
-static SOFT_NOINLINE enum soft_step find_way(struct soft_qp *qp, const struct soft_wqe *wqe)
+/* The guard finds out if the shortcut's epoch has passed. */
+bool soft_bypass_run(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
+{
+	const struct soft_sq *sq = &qp->sq;
+
+	return qp->shortcut.mapped && qp->shortcut.access && !(sq->in_flight | sq->offset) &&
+	       this_thread && qp->shortcut.mappings_version == sq->peer->mappings.version &&
+	       shortcut_is_open(qp) && run_short(qp, wqe, end);
+}
+
+static enum soft_step find_way(struct soft_qp *qp, const struct soft_wqe *wqe)
 {
 	struct soft_sq *sq = &qp->sq;
 
@@ -361,20 +359,9 @@ static SOFT_NOINLINE enum soft_step find_way(struct soft_qp *qp, const struct so
 
 enum soft_step soft_bypass(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
 {
-	struct soft_sq *sq = &qp->sq;
-	enum soft_step step;
+	enum soft_step step = find_way(qp, wqe);
 
-	/* The last shortcut usually still serves. The guard finds out if its epoch has passed. */
-	for (bool fresh = false;; fresh = true) {
-		if (qp->shortcut.mapped && qp->shortcut.access && !(sq->in_flight | sq->offset) &&
-		    this_thread && qp->shortcut.mappings_version == sq->peer->mappings.version &&
-		    shortcut_is_open(qp) && run_short(qp, wqe, end))
-			return SOFT_STEP_MOVED;
-		if (fresh)
-			return soft_is(wqe->opcode, SOFT_ATOMICS) ? SOFT_STEP_BY_RING
-								  : copy(qp, wqe);
-		step = find_way(qp, wqe);
-		if (step != SOFT_STEP_MOVED)
-			return step;
-	}
+	if (step != SOFT_STEP_MOVED || soft_bypass_run(qp, wqe, end))
+		return step;
+	return soft_is(wqe->opcode, SOFT_ATOMICS) ? SOFT_STEP_BY_RING : copy(qp, wqe);
 }

@@ -13,6 +13,9 @@
 /* Moves the next request on, and perhaps some more before @end, or returns SOFT_STEP_BY_RING. */
 enum soft_step soft_bypass(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end);
 
+/* Executes short requests before @end over the last shortcut. Returns whether it served any. */
+bool soft_bypass_run(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end);
+
 /* In a child of fork, where the calling thread has a new id. */
 void soft_bypass_forget_thread(void);
 

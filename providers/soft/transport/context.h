@@ -48,6 +48,7 @@ struct soft_context {
 	struct soft_list watched;  /* peers whose rings are polled */
 	struct soft_list runnable; /* send queues that can go on */
 	uint32_t doorbell_seen;
+	uint32_t flows_version;
 	uint32_t idle_polls;
 	uint64_t idle_since;
 	struct soft_engine engine;
@@ -81,6 +82,12 @@ void soft_context_close(struct soft_context *context);
 void soft_context_disown(struct soft_context *context);
 
 void soft_context_explain(struct soft_context *context, const char *format, ...) SOFT_PRINTF(2);
+
+/* Call when an endpoint may no longer take what it took last: see transport/flow.h. */
+static inline void soft_flows_forget(struct soft_context *context)
+{
+	context->flows_version++;
+}
 
 static inline uint32_t soft_number_node(uint32_t number)
 {

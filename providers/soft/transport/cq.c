@@ -68,12 +68,13 @@ void soft_cq_attend(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited)
 bool soft_cq_overflow(struct soft_cq *cq, struct soft_endpoint *endpoint)
 {
 	if (cq->ignores_overrun && !cq->overrun) {
-		soft_cqe_free_slots(&cq->entries[load_relaxed(&cq->head) & cq->mask]);
+		soft_cqe_free_slots(soft_cq_next(cq));
 		return true;
 	}
 	if (!cq->overrun)
 		soft_event_raise(cq->context, &cq->source, IBV_EVENT_CQ_ERR);
 	cq->overrun = true;
+	soft_flows_forget(cq->context);
 	if (!endpoint->doomed) {
 		soft_context_explain(cq->context, "a completion found its CQ full");
 		soft_endpoint_keep_reason(endpoint);

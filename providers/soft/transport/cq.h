@@ -71,13 +71,18 @@ static inline uint32_t soft_cq_produced(const struct soft_cq *cq)
 	return load_relaxed(&cq->head) + cq->purged;
 }
 
+SOFT_INLINE struct soft_cqe *soft_cq_next(const struct soft_cq *cq)
+{
+	return &cq->entries[load_relaxed(&cq->head) & cq->mask];
+}
+
 /* The entry to fill next, or NULL if the CQ has overflowed. */
 SOFT_INLINE struct soft_cqe *soft_cq_reserve(struct soft_cq *cq, struct soft_endpoint *endpoint)
 {
 	if (unlikely(soft_cq_count(cq) > cq->mask || cq->overrun) &&
 	    !soft_cq_overflow(cq, endpoint))
 		return NULL;
-	return &cq->entries[load_relaxed(&cq->head) & cq->mask];
+	return soft_cq_next(cq);
 }
 
 SOFT_INLINE void soft_cq_commit(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited)

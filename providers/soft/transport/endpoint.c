@@ -66,6 +66,7 @@ void soft_endpoint_publish(struct soft_endpoint *endpoint)
 
 void soft_endpoint_withdraw(struct soft_endpoint *endpoint)
 {
+	soft_flows_forget(endpoint->context);
 	if (!endpoint->published)
 		return;
 	endpoint->published = false;

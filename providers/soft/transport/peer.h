@@ -44,6 +44,29 @@ struct soft_sources {
 	struct soft_delivery *deliveries[SOFT_NODE_INDEXES];
 };
 
+/* The last send that was admitted: see transport/flow.h. */
+struct soft_flow {
+	uint64_t head; /* under soft_flow_mask(); 0 if there is none */
+	struct soft_envelope envelope;
+	uint32_t version;
+	uint8_t skip;
+	bool sequenced;
+	struct soft_endpoint *endpoint;
+	struct soft_rq *rq;
+	struct soft_cq *cq;
+	_Atomic uint32_t *psn;
+	struct ibv_wc wc;
+};
+
+SOFT_INLINE uint64_t soft_flow_mask(void)
+{
+	return (union soft_message_head){ .opcode = UINT8_MAX,
+					  .flags = SOFT_MESSAGE_WHOLE | SOFT_MESSAGE_GRH,
+					  .transport = UINT8_MAX,
+					  .mtu = UINT8_MAX }
+		.word;
+}
+
 struct soft_peer {
 	struct soft_context *context;
 	struct soft_link link;
@@ -51,13 +74,15 @@ struct soft_peer {
 
 	/* As responder. */
 	struct soft_consumer incoming;
+	struct soft_flow flow;
 	struct soft_sources *sources;
 
 	/* As requester. */
 	struct soft_consumer answers;
 	uint32_t urgent_end;	  /* someone is waiting to hear of the requests before this one */
 	struct soft_list waiting; /* send queues that need room in the ring */
-	uint32_t users;		  /* QPs that point here */
+	uint32_t heard_at_last_post; /* how many of its requests we had taken then */
+	uint32_t users;		     /* QPs that point here */
 	bool may_bypass;
 	bool same_process;
 	struct soft_mappings mappings;

@@ -221,6 +221,7 @@ void soft_qp_apply(struct soft_qp *qp, enum ibv_qp_state from, int mask)
 	enum ibv_qp_state state = qp->attr.qp_state;
 	struct soft_sq *sq = &qp->sq;
 
+	soft_flows_forget(qp->endpoint.context);
 	if (mask & IBV_QP_RQ_PSN)
 		store_relaxed(qp->endpoint.psn, qp->attr.rq_psn);
 	if (mask & IBV_QP_SQ_PSN)
@@ -228,7 +229,7 @@ void soft_qp_apply(struct soft_qp *qp, enum ibv_qp_state from, int mask)
 	describe_endpoint(qp);
 	soft_endpoint_publish(&qp->endpoint);
 	if (mask & IBV_QP_AV)
-		qp->shortcut.access = 0;
+		soft_requester_disconnect(qp);
 	qp->envelope.source = soft_number_index(qp->endpoint.number);
 	if (!qp->addressed)
 		soft_requester_address(qp, &qp->route, qp->attr.dest_qp_num, 0);

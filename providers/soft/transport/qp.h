@@ -47,7 +47,7 @@ struct soft_shortcut {
 struct soft_qp {
 	struct soft_sq sq;
 	struct soft_envelope envelope;
-	uint32_t peer_node;
+	uint32_t peer_number, peer_node;
 	uint8_t service; /* the transport, with the service level in the upper half */
 	bool addressed;	 /* each request has a struct soft_destination */
 	bool reliable;
@@ -74,17 +74,27 @@ SOFT_INLINE struct soft_destination *soft_wqe_destination(const struct soft_sq *
 	return (struct soft_destination *)((uint8_t *)wqe + sq->stride) - 1;
 }
 
-/* Whether @next is one of @opcodes, and can go out behind @wqe with nothing to decide in between.
- */
-SOFT_INLINE bool soft_wqe_follows(const struct soft_qp *qp, const struct soft_wqe *wqe,
-				  const struct soft_wqe *next, uint32_t opcodes)
+/* Whether the queue is already addressed as @wqe asks. */
+SOFT_INLINE bool soft_wqe_is_addressed(const struct soft_qp *qp, const struct soft_wqe *wqe)
 {
-	const struct soft_destination *a = soft_wqe_destination(&qp->sq, wqe);
-	const struct soft_destination *b = soft_wqe_destination(&qp->sq, next);
+	const struct soft_destination *destination = soft_wqe_destination(&qp->sq, wqe);
 
-	return soft_is(next->opcode, opcodes) && !(next->flags & SOFT_FENCE) &&
-	       (!qp->addressed || (a->number == b->number && a->access_key == b->access_key &&
-				   a->route.dlid == b->route.dlid && a->route.sl == b->route.sl));
+	if (likely(!qp->addressed))
+		return true;
+	return destination->number == qp->peer_number &&
+	       (qp->endpoint.view.transport == SOFT_XRC ||
+		(destination->access_key == qp->envelope.access_key &&
+		 destination->route.dlid == qp->envelope.dlid &&
+		 destination->route.sl == qp->service >> 4));
+}
+
+/* Whether @wqe is one of @opcodes, and can go out behind the last with nothing to decide in
+ * between. */
+SOFT_INLINE bool soft_wqe_follows(const struct soft_qp *qp, const struct soft_wqe *wqe,
+				  uint32_t opcodes)
+{
+	return soft_is(wqe->opcode, opcodes) && !(wqe->flags & SOFT_FENCE) &&
+	       soft_wqe_is_addressed(qp, wqe);
 }
 
 void soft_qp_init(struct soft_context *context, struct soft_qp *qp, enum soft_transport transport);

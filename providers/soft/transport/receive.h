@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Delivering sends and immediates to receive buffers. Inline, as it is the small-message path. */
+/* Delivering sends and immediates to receive buffers.  */
 #ifndef SOFT_TRANSPORT_RECEIVE_H
 #define SOFT_TRANSPORT_RECEIVE_H
 
@@ -14,21 +14,15 @@ SOFT_COLD enum soft_verdict soft_receive_fail(struct soft_request *request,
 enum soft_verdict soft_receive_fragment(struct soft_request *request);
 enum soft_verdict soft_receive_multicast(struct soft_request *request);
 
-SOFT_INLINE void soft_receive_complete(const struct soft_request *request, uint64_t wr_id,
-				       uint32_t length, const struct soft_rwqe *inlined)
+SOFT_INLINE struct ibv_wc soft_receive_wc(const struct soft_request *request, uint64_t wr_id,
+					  uint32_t length)
 {
 	const struct soft_message *message = &request->message;
-	struct soft_endpoint *endpoint = request->endpoint;
-	struct soft_cqe *cqe = soft_cq_reserve(endpoint->cq, endpoint);
 	unsigned int flags = message->flags & SOFT_MESSAGE_GRH ? IBV_WC_GRH : 0;
 
-	if (unlikely(!cqe)) {
-		endpoint->rq->freed++;
-		return;
-	}
 	if (message->opcode != SOFT_SEND)
 		flags |= message->opcode == SOFT_SEND_INV ? IBV_WC_WITH_INV : IBV_WC_WITH_IMM;
-	cqe->wc = (struct ibv_wc){
+	return (struct ibv_wc){
 		.wr_id = wr_id,
 		.opcode =
 			message->opcode == SOFT_WRITE_IMM ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
@@ -40,6 +34,20 @@ SOFT_INLINE void soft_receive_complete(const struct soft_request *request, uint6
 		.slid = message->envelope.slid == SOFT_LID_ETHERNET ? 0 : message->envelope.slid,
 		.sl = message->transport >> 4,
 	};
+}
+
+SOFT_INLINE void soft_receive_complete(const struct soft_request *request, uint64_t wr_id,
+				       uint32_t length, const struct soft_rwqe *inlined)
+{
+	const struct soft_message *message = &request->message;
+	struct soft_endpoint *endpoint = request->endpoint;
+	struct soft_cqe *cqe = soft_cq_reserve(endpoint->cq, endpoint);
+
+	if (unlikely(!cqe)) {
+		endpoint->rq->freed++;
+		return;
+	}
+	cqe->wc = soft_receive_wc(request, wr_id, length);
 	cqe->freed = &endpoint->rq->freed;
 	cqe->slots = 1;
 	cqe->endpoint = endpoint;

@@ -64,11 +64,11 @@ SOFT_INLINE void soft_reply(struct soft_peer *peer, enum soft_reply_kind kind, u
 {
 	struct soft_message *reply = soft_ring_slot(&peer->replies);
 
-	reply->length = length;
-	reply->opcode = kind;
 	reply->psn = peer->incoming.next;
 	reply->immediate = detail;
-	soft_ring_publish(&peer->replies, length > SOFT_SLOT_PAYLOAD ? length : 0);
+	soft_ring_publish(&peer->replies,
+			  (union soft_message_head){ .length = length, .opcode = kind },
+			  length > SOFT_SLOT_PAYLOAD ? length : 0);
 }
 
 /* Whether there is room for a reply of @length bytes, or for a refusal in its place. */

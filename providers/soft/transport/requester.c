@@ -43,6 +43,7 @@ void soft_requester_address(struct soft_qp *qp, const struct soft_route *route, 
 	    envelope.dlid != qp->envelope.dlid || access_key != qp->envelope.access_key)
 		qp->shortcut.access = 0;
 	qp->envelope = envelope;
+	qp->peer_number = number;
 	qp->peer_node = node;
 	qp->service = qp->endpoint.view.transport | route->sl << 4;
 }
@@ -201,7 +202,7 @@ static SOFT_NOINLINE bool overcome(struct soft_qp *qp, enum soft_step step)
 	return false;
 }
 
-void soft_sq_run(struct soft_qp *qp)
+static SOFT_NOINLINE void run_in_full(struct soft_qp *qp)
 {
 	struct soft_sq *sq = &qp->sq;
 	unsigned int share = FAIR_SHARE;
@@ -225,6 +226,22 @@ void soft_sq_run(struct soft_qp *qp)
 	}
 	if (unlikely(sq->draining))
 		check_drained(qp);
+}
+
+void soft_sq_run(struct soft_qp *qp)
+{
+	struct soft_sq *sq = &qp->sq;
+	const struct soft_wqe *wqe = soft_sq_wqe(sq, sq->next);
+
+	/* Usually all that is needed. */
+	if (likely(sq->running && !sq->gated && sq->peer && qp->reliable &&
+		   sq->next != sq->posted && sq->peer->link.number == qp->peer_node) &&
+	    soft_is(wqe->opcode, SOFT_REMOTE) && soft_wqe_is_addressed(qp, wqe) &&
+	    (soft_is(wqe->opcode, SOFT_SENDS) ? soft_transmit_run(qp, wqe, sq->posted)
+					      : soft_bypass_run(qp, wqe, sq->posted)) &&
+	    likely(sq->next == sq->posted))
+		return;
+	run_in_full(qp);
 }
 
 void soft_requesters_run(struct soft_context *context)

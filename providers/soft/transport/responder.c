@@ -3,7 +3,9 @@
 #include "transport/responder.h"
 
 #include "memory/atomic.h"
+#include "transport/flow.h"
 #include "transport/receive.h"
+
 #include "transport/xrc.h"
 
 /* One batch: what the application can poll and repost before its receives run out. */
@@ -283,39 +285,87 @@ SOFT_INLINE bool unpack(struct soft_request *request, uint32_t in_data)
 	return message->length <= SOFT_SLOT_PAYLOAD - start;
 }
 
-bool soft_respond(struct soft_peer *peer)
+/* After a request that was accepted. */
+static void remember_flow(const struct soft_request *request)
+{
+	const struct soft_message *message = &request->message;
+	struct soft_endpoint *endpoint = request->endpoint;
+	enum soft_transport transport = soft_request_transport(request);
+
+	if (!soft_is(message->opcode, SOFT_OP(SEND) | SOFT_OP(SEND_IMM)) ||
+	    (message->flags & SOFT_MESSAGE_WHOLE) != SOFT_MESSAGE_WHOLE ||
+	    message->length > SOFT_FLOW_LENGTH || transport > SOFT_DC || transport == SOFT_XRC ||
+	    message->envelope.dlid == SOFT_LID_MULTICAST || endpoint->rq->max_inline ||
+	    endpoint->cq->overrun ||
+	    (transport != SOFT_UD && message->mtu != endpoint->view.mtu && transport != SOFT_DC))
+		return;
+	request->peer->flow = (struct soft_flow){
+		.head = message->head & soft_flow_mask(),
+		.envelope = message->envelope,
+		.version = endpoint->context->flows_version,
+		.skip = transport == SOFT_UD && !(message->flags & SOFT_MESSAGE_GRH)
+				? sizeof(struct ibv_grh)
+				: 0,
+		.sequenced = transport == SOFT_RC,
+		.endpoint = endpoint,
+		.rq = endpoint->rq,
+		.cq = endpoint->cq,
+		.psn = endpoint->psn,
+		.wc = soft_receive_wc(request, 0, 0),
+	};
+}
+
+/* Returns the request's length, or -1 if it has to stay in the ring. */
+static SOFT_NOINLINE int respond_in_full(struct soft_peer *peer, bool impatient)
 {
 	struct soft_consumer *ring = &peer->incoming;
 	struct soft_request request;
-	const struct soft_message *slot;
-	uint32_t count = 0, bytes = 0;
+	enum soft_verdict verdict;
+	uint32_t in_data;
 
+	if (unlikely(!soft_reply_has_room(peer, 0)))
+		return -1;
 	request.peer = peer;
-	while (count < BATCH_MESSAGES && bytes < BATCH_BYTES && (slot = soft_ring_peek(ring)) &&
-	       likely(soft_reply_has_room(peer, 0))) {
-		enum soft_verdict verdict;
-		uint32_t in_data;
+	request.impatient = impatient;
+	soft_ring_copy(&request.message, soft_ring_next(ring));
+	in_data = request.message.flags & SOFT_MESSAGE_IN_DATA ? request.message.length : 0;
+	if (likely(unpack(&request, in_data)))
+		verdict = execute(&request);
+	else
+		verdict = soft_request_refuse(&request, SOFT_DROPPED, "a malformed message");
+	if (unlikely(verdict == SOFT_LATER))
+		return -1;
+	/* Its source may now have a message half delivered, or have been refused. */
+	if (verdict != SOFT_ACCEPTED || !(request.message.flags & SOFT_MESSAGE_LAST))
+		peer->flow.head = 0;
+	if (likely(verdict == SOFT_ACCEPTED))
+		remember_flow(&request);
+	else
+		soft_request_reject(&request, verdict);
+	soft_ring_advance(ring, in_data);
+	if (request.message.length >= LONG_FRAGMENT) {
+		soft_ring_release(ring);
+		soft_link_notify(&peer->link);
+	}
+	return request.message.length;
+}
 
-		soft_ring_copy(&request.message, slot);
-		request.impatient = !count;
-		in_data = request.message.flags & SOFT_MESSAGE_IN_DATA ? request.message.length : 0;
-		if (likely(unpack(&request, in_data)))
-			verdict = execute(&request);
-		else
-			verdict =
-				soft_request_refuse(&request, SOFT_DROPPED, "a malformed message");
-		if (unlikely(verdict != SOFT_ACCEPTED)) {
-			if (verdict == SOFT_LATER)
-				break;
-			soft_request_reject(&request, verdict);
-		}
-		soft_ring_advance(ring, in_data);
-		count++;
-		bytes += request.message.length;
-		if (request.message.length >= LONG_FRAGMENT) {
-			soft_ring_release(ring);
-			soft_link_notify(&peer->link);
-		}
+bool soft_respond(struct soft_peer *peer)
+{
+	struct soft_consumer *ring = &peer->incoming;
+	uint32_t count = 0, bytes = 0;
+	union soft_message_head head;
+
+	for (; count < BATCH_MESSAGES && soft_ring_head(ring, &head); count++) {
+		int length;
+
+		if (likely(peer->flow.head && peer->flow.version == peer->context->flows_version &&
+			   soft_flow_deliver(peer, soft_ring_next(ring), head)))
+			continue;
+		length = bytes < BATCH_BYTES ? respond_in_full(peer, !count) : -1;
+		if (length < 0)
+			break;
+		bytes += length;
 	}
 	if (!count)
 		return false;

@@ -9,9 +9,25 @@
 #include "transport/peer.h"
 #include "transport/requester.h"
 
+#define SOFT_SLOTS_AHEAD 4
+#define SOFT_SLOTS_AHEAD_IN_LIST 32
+
 SOFT_INLINE struct soft_sgl soft_wqe_sgl(const struct soft_qp *qp, const struct soft_wqe *wqe)
 {
 	return (struct soft_sgl){ wqe->sges, qp->endpoint.view.pd };
+}
+
+/* Our address for a request's whole buffer, if it is a single plain one. */
+SOFT_INLINE void *soft_wqe_buffer(struct soft_qp *qp, const struct soft_wqe *wqe, bool write)
+{
+	const struct soft_key *key;
+
+	if (wqe->flags & SOFT_INLINED)
+		return soft_wqe_data(wqe);
+	if (!wqe->length || wqe->sges->length < wqe->length)
+		return NULL;
+	return soft_sge_pointer(&qp->endpoint.context->keys, wqe->sges, qp->endpoint.view.pd, 0,
+				wqe->length, write, &key);
 }
 
 SOFT_INLINE bool soft_gather(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t offset,
@@ -35,29 +51,44 @@ struct soft_fragment {
 	uint8_t flags;
 };
 
-SOFT_INLINE void soft_post_message(struct soft_qp *qp, const struct soft_wqe *wqe,
-				   struct soft_fragment fragment, struct soft_flight flight)
+SOFT_INLINE void soft_write_message(struct soft_qp *qp, struct soft_peer *peer,
+				    const struct soft_wqe *wqe, struct soft_fragment fragment,
+				    struct soft_flight flight)
 {
-	struct soft_peer *peer = qp->sq.peer;
 	struct soft_producer *ring = &peer->requests;
 	struct soft_message *message = soft_ring_slot(ring);
 
-	peer->flights[ring->head % SOFT_RING_SLOTS] = flight;
-	message->length = fragment.payload;
-	message->opcode = wqe->opcode;
-	message->flags = fragment.flags | (wqe->flags & SOFT_SOLICITED);
-	message->transport = qp->service;
-	message->mtu = qp->endpoint.view.mtu;
 	message->envelope = qp->envelope;
 	message->psn = flight.psn;
 	message->immediate = wqe->immediate;
-	soft_ring_publish(ring, fragment.flags & SOFT_MESSAGE_IN_DATA ? fragment.payload : 0);
+	peer->flights[ring->head % SOFT_RING_SLOTS] = flight;
+	soft_ring_publish(
+		ring,
+		(union soft_message_head){ .length = fragment.payload,
+					   .opcode = wqe->opcode,
+					   .flags = fragment.flags | (wqe->flags & SOFT_SOLICITED),
+					   .transport = qp->service,
+					   .mtu = qp->endpoint.view.mtu },
+		fragment.flags & SOFT_MESSAGE_IN_DATA ? fragment.payload : 0);
+}
+
+SOFT_INLINE void soft_announce_messages(struct soft_peer *peer)
+{
+	const struct soft_producer *ring = &peer->requests;
+
 	soft_link_notify(&peer->link);
 	soft_peer_watch(peer);
 	/* Make room before it runs out. */
-	if (unlikely(ring->head - ring->tail == SOFT_RING_SLOTS / 2 ||
+	if (unlikely(ring->head - ring->tail >= SOFT_RING_SLOTS / 2 ||
 		     ring->data_head - ring->data_tail > SOFT_RING_DATA / 2))
 		soft_peer_want_news(peer);
+}
+
+SOFT_INLINE void soft_post_message(struct soft_qp *qp, const struct soft_wqe *wqe,
+				   struct soft_fragment fragment, struct soft_flight flight)
+{
+	soft_write_message(qp, qp->sq.peer, wqe, fragment, flight);
+	soft_announce_messages(qp->sq.peer);
 }
 
 _Static_assert((int)SOFT_SOLICITED == (int)SOFT_MESSAGE_SOLICITED, "the flag is copied as it is");
@@ -121,15 +152,74 @@ SOFT_INLINE enum soft_step soft_transmit_short(struct soft_qp *qp, const struct 
 				  true);
 }
 
+/*
+ * Each slot's line must be taken from the consumer, and asking ahead overlaps those trips. In a
+ * ping-pong it would only be taken back before we had used it.
+ */
+SOFT_INLINE void soft_claim_slots(struct soft_peer *peer, uint32_t count)
+{
+	if (count > 1)
+		for (uint32_t i = 0; i < soft_min(count, SOFT_SLOTS_AHEAD_IN_LIST); i++)
+			soft_ring_claim(&peer->requests, i);
+	else if (peer->heard_at_last_post == peer->incoming.next)
+		soft_ring_claim(&peer->requests, SOFT_SLOTS_AHEAD);
+	peer->heard_at_last_post = peer->incoming.next;
+}
+
+/*
+ * Puts the next request in a slot if it is a short send on a reliable connection, and likewise
+ * those after it up to @end. Returns whether there were any. The queue points to their destination.
+ */
+SOFT_INLINE bool soft_transmit_run(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
+{
+	struct soft_sq *sq = &qp->sq;
+	struct soft_peer *peer = sq->peer;
+	struct soft_producer *ring = &peer->requests;
+	uint32_t first = sq->next, next = first, psn = sq->psn;
+	uint32_t last = first + soft_min(end - first, SOFT_RING_SLOTS - (ring->head - ring->tail));
+	uint8_t flags = SOFT_MESSAGE_WHOLE | (sq->in_flight ? 0 : SOFT_MESSAGE_RESTART);
+
+	soft_claim_slots(peer, last - first);
+	while (next != last && wqe->length <= SOFT_SLOT_PAYLOAD &&
+	       !(wqe->flags & (SOFT_CALCULATED | SOFT_FENCE))) {
+
+		const void *data = soft_wqe_buffer(qp, wqe, false);
+
+		if (unlikely(!data))
+			break;
+		soft_copy_plain(soft_ring_slot(ring)->payload, data, wqe->length);
+		soft_write_message(qp, peer, wqe,
+				   (struct soft_fragment){ wqe->length, wqe->length, flags },
+				   (struct soft_flight){ qp, next, 0, psn, 0, true, false });
+		if (wqe->flags & SOFT_SIGNALED)
+			soft_peer_want_news(peer);
+		flags = SOFT_MESSAGE_WHOLE;
+		psn = (psn + 1) & SOFT_PSN_MASK;
+		wqe = soft_sq_wqe(sq, ++next);
+		if (next == last || !soft_wqe_follows(qp, wqe, SOFT_SENDS))
+			break;
+	}
+	if (unlikely(next == first))
+		return false;
+	sq->next = next;
+	sq->psn = psn;
+	sq->in_flight += next - first;
+	sq->one_sided_run = 0;
+	soft_announce_messages(peer);
+	return true;
+}
+
 SOFT_INLINE enum soft_step soft_transmit_send(struct soft_qp *qp, const struct soft_wqe *wqe,
 					      uint32_t end)
 {
+	if (qp->reliable && soft_transmit_run(qp, wqe, end))
+		return SOFT_STEP_MOVED;
 	qp->sq.one_sided_run = 0;
 	if (qp->endpoint.view.transport == SOFT_UD)
 		return soft_transmit_datagram(qp, wqe);
 	if (wqe->length > SOFT_SLOT_PAYLOAD)
 		return soft_transmit_long(qp, wqe);
-	(void)end;
+
 	return soft_transmit_short(qp, wqe, false);
 }
 

@@ -41,8 +41,9 @@ static int check_dct(struct ibv_context *ibv, const struct ibv_exp_dct_init_attr
 			 "mtu must be from IBV_MTU_256 to IBV_MTU_4096") ||
 	    soft_check_limit(ibv, "min_rnr_timer", attr->min_rnr_timer, 31) ||
 	    soft_check_limit(ibv, "pkey_index", attr->pkey_index, 0) ||
-	    soft_check_limit(ibv, "gid_index", attr->gid_index,
-			     soft_gid_count(&to_transport(ibv)->addresses.identity) - 1))
+	    /* On InfiniBand it is only stored, and programs pass -1 for none. */
+	    (to_transport(ibv)->addresses.identity.ethernet &&
+	     soft_check_limit(ibv, "gid_index", attr->gid_index, SOFT_ETHERNET_GIDS - 1)))
 		return EINVAL;
 	return 0;
 }

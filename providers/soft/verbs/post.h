@@ -131,7 +131,10 @@ SOFT_INLINE int soft_wqe_set_destination(const struct soft_verbs_qp *qp, struct 
 	if (soft_require(qp->ibv.context, ah && ah->context == qp->ibv.context,
 			 "the request needs an address handle of this context"))
 		return EINVAL;
-	destination->route = to_ah(ah)->route;
+	if (qp->qp.reliable)
+		memcpy(&destination->route, &to_ah(ah)->route, offsetof(struct soft_route, grh));
+	else
+		destination->route = to_ah(ah)->route;
 	destination->number = number;
 	destination->access_key = access_key;
 	return 0;
@@ -140,18 +143,20 @@ SOFT_INLINE int soft_wqe_set_destination(const struct soft_verbs_qp *qp, struct 
 int soft_wqe_set_bind(const struct soft_verbs_qp *qp, struct soft_wqe *wqe, const struct ibv_mw *mw,
 		      uint32_t rkey, const struct ibv_mw_bind_info *info);
 
-/* Fills in what the stable and the exp request have under the same names. */
+/* These fill in what the stable and the exp request have under the same names. */
+#define SOFT_WQE_SET_TARGET(wqe, opcode, request)                                                  \
+	(soft_is(opcode, SOFT_ATOMICS)                                                             \
+		 ? soft_wqe_set_atomic(                                                            \
+			   wqe, (request)->wr.atomic.remote_addr, (request)->wr.atomic.rkey,       \
+			   (request)->wr.atomic.compare_add, (request)->wr.atomic.swap)            \
+		 : soft_wqe_set_target(wqe, (request)->wr.rdma.remote_addr,                        \
+				       (request)->wr.rdma.rkey))
+
 #define SOFT_WQE_SET_COMMON(qp, wqe, request)                                                      \
 	({                                                                                         \
 		int refusal = 0;                                                                   \
                                                                                                    \
-		if (soft_is((wqe)->opcode, SOFT_ATOMICS))                                          \
-			soft_wqe_set_atomic(                                                       \
-				wqe, (request)->wr.atomic.remote_addr, (request)->wr.atomic.rkey,  \
-				(request)->wr.atomic.compare_add, (request)->wr.atomic.swap);      \
-		else                                                                               \
-			soft_wqe_set_target(wqe, (request)->wr.rdma.remote_addr,                   \
-					    (request)->wr.rdma.rkey);                              \
+		SOFT_WQE_SET_TARGET(wqe, (wqe)->opcode, request);                                  \
 		if ((qp)->qp.addressed && (qp)->ibv.qp_type == IBV_QPT_UD)                         \
 			refusal = soft_wqe_set_destination(qp, wqe, (request)->wr.ud.ah,           \
 							   (request)->wr.ud.remote_qpn,            \
@@ -160,6 +165,87 @@ int soft_wqe_set_bind(const struct soft_verbs_qp *qp, struct soft_wqe *wqe, cons
 			soft_wqe_destination(&(qp)->qp.sq, wqe)->number =                          \
 				(request)->qp_type.xrc.remote_srqn;                                \
 		refusal ?: soft_wqe_set_buffers(qp, wqe, (request)->sg_list, (request)->num_sge);  \
+	})
+
+#define SOFT_PLAIN_OPCODES (SOFT_REMOTE & ~(SOFT_MASKED_ATOMICS | SOFT_OP(ATOMIC_WRITE)))
+
+/* What a list of plain requests needs to know of its QP, read once. */
+struct soft_cursor {
+	uint8_t *wqes;
+	uint32_t mask, stride;
+	uint32_t next, limit;
+	uint32_t opcodes;
+};
+
+SOFT_INLINE struct soft_cursor soft_post_cursor(const struct soft_verbs_qp *qp)
+{
+	const struct soft_sq *sq = &qp->qp.sq;
+
+	return (struct soft_cursor){ sq->wqes,
+				     sq->mask,
+				     sq->stride,
+				     sq->posted,
+				     soft_post_limit(qp),
+				     qp->qp.attr.qp_state >= IBV_QPS_RTS
+					     ? qp->rules.opcodes & SOFT_PLAIN_OPCODES
+					     : 0 };
+}
+
+/*
+ * Builds a request of a classic opcode with one SGE, all but its target, immediate and destination.
+ * Returns NULL for any other, and for one that must be refused.
+ */
+SOFT_INLINE struct soft_wqe *soft_post_plain(const struct soft_verbs_qp *qp,
+					     const struct soft_cursor *cursor, uint64_t wr_id,
+					     unsigned int opcode, unsigned int flags,
+					     const struct ibv_sge *sge, int count)
+{
+	struct soft_wqe *wqe =
+		(void *)(cursor->wqes + (size_t)(cursor->next & cursor->mask) * cursor->stride);
+
+	if (unlikely(opcode > SOFT_SEND_INV || !soft_is(opcode, cursor->opcodes) || count != 1 ||
+		     cursor->next == cursor->limit))
+		return NULL;
+	if (!(flags & SOFT_INLINED))
+		wqe->sges[0] = *sge;
+	else if (likely(sge->length - 1 < qp->rules.max_inline && !soft_is(opcode, SOFT_ANSWERED)))
+		soft_copy_plain(soft_wqe_data(wqe), soft_pointer(sge->addr), sge->length);
+	else
+		return NULL;
+	wqe->wr_id = wr_id;
+	wqe->opcode = opcode;
+	wqe->flags = (flags & SOFT_POSTED_FLAGS) | qp->rules.flags;
+	wqe->width = sizeof(uint64_t);
+	wqe->length = sge->length;
+	return wqe;
+}
+
+/*
+ * The body of ibv_post_send and ibv_exp_post_send. @build_plain(qp, &cursor, wr) says whether it
+ * could build a request with soft_post_plain(), and @build(qp, wr) takes any request.
+ */
+#define SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build)                                         \
+	({                                                                                         \
+		int error = 0;                                                                     \
+		SOFT_POSTING(qp);                                                                  \
+                                                                                                   \
+		for (;;) {                                                                         \
+			struct soft_cursor cursor = soft_post_cursor(qp);                          \
+                                                                                                   \
+			for (; (wr) && likely(build_plain(qp, &cursor, wr)); (wr) = (wr)->next)    \
+				cursor.next++;                                                     \
+			(qp)->qp.sq.posted = cursor.next;                                          \
+			if (likely(!(wr)) || (error = build(qp, wr)))                              \
+				break;                                                             \
+			(qp)->qp.sq.posted++;                                                      \
+			(wr) = (wr)->next;                                                         \
+		}                                                                                  \
+		soft_sq_run(&(qp)->qp);                                                            \
+		if (unlikely(error)) {                                                             \
+			*(bad_wr) = wr;                                                            \
+			errno = error;                                                             \
+		}                                                                                  \
+		error;                                                                             \
 	})
 
 int soft_wqe_set_fill(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,

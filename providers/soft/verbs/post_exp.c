@@ -181,7 +181,25 @@ static SOFT_NOINLINE int build_local(const struct soft_verbs_qp *qp, struct soft
 	}
 }
 
-SOFT_INLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_send_wr *wr)
+SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
+			     const struct ibv_exp_send_wr *wr)
+{
+	bool dc = qp->ibv.qp_type == IBV_EXP_QPT_DC_INI;
+	struct soft_wqe *wqe;
+
+	if (unlikely(qp->qp.addressed != dc || wr->exp_send_flags > SOFT_POSTED_FLAGS))
+		return false;
+	wqe = soft_post_plain(qp, cursor, wr->wr_id, wr->exp_opcode, wr->exp_send_flags,
+			      wr->sg_list, wr->num_sge);
+	if (unlikely(!wqe))
+		return false;
+	SOFT_WQE_SET_TARGET(wqe, wr->exp_opcode, wr);
+	wqe->immediate = wr->ex.imm_data;
+	return !dc || !soft_wqe_set_destination(qp, wqe, wr->dc.ah, wr->dc.dct_number,
+						wr->dc.dct_access_key);
+}
+
+static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_send_wr *wr)
 {
 	enum soft_opcode opcode = (enum soft_opcode)wr->exp_opcode;
 	struct soft_wqe *wqe;
@@ -214,17 +232,8 @@ static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
 		     struct ibv_exp_send_wr **bad_wr)
 {
 	struct soft_verbs_qp *qp = to_qp(ibv);
-	int error = 0;
-	SOFT_POSTING(qp);
 
-	for (; wr && likely(!(error = build(qp, wr))); wr = wr->next)
-		qp->qp.sq.posted++;
-	soft_sq_run(&qp->qp);
-	if (unlikely(error)) {
-		*bad_wr = wr;
-		errno = error;
-	}
-	return error;
+	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build);
 }
 
 void soft_set_post_exp_ops(struct ibv_context *context)

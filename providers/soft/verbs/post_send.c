@@ -73,7 +73,22 @@ static SOFT_NOINLINE int build_rare(struct soft_verbs_qp *qp, struct soft_wqe *w
 				       "an atomic write has exactly 8 bytes");
 }
 
-SOFT_INLINE int build(struct soft_verbs_qp *qp, const struct ibv_send_wr *wr)
+SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
+			     const struct ibv_send_wr *wr)
+{
+	struct soft_wqe *wqe = qp->qp.addressed
+				       ? NULL
+				       : soft_post_plain(qp, cursor, wr->wr_id, wr->opcode,
+							 wr->send_flags, wr->sg_list, wr->num_sge);
+
+	if (unlikely(!wqe))
+		return false;
+	SOFT_WQE_SET_TARGET(wqe, wr->opcode, wr);
+	wqe->immediate = wr->imm_data;
+	return true;
+}
+
+static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_send_wr *wr)
 {
 	enum soft_opcode opcode = (enum soft_opcode)wr->opcode;
 	struct soft_wqe *wqe;
@@ -94,17 +109,8 @@ SOFT_INLINE int build(struct soft_verbs_qp *qp, const struct ibv_send_wr *wr)
 static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	struct soft_verbs_qp *qp = to_qp(ibv);
-	int error = 0;
-	SOFT_POSTING(qp);
 
-	for (; wr && likely(!(error = build(qp, wr))); wr = wr->next)
-		qp->qp.sq.posted++;
-	soft_sq_run(&qp->qp);
-	if (unlikely(error)) {
-		*bad_wr = wr;
-		errno = error;
-	}
-	return error;
+	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build);
 }
 
 void soft_set_post_send_ops(struct ibv_context *context)
