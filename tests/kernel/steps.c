@@ -2,17 +2,38 @@
 /* The valid and invalid calls of the differential test. */
 #include "differential.h"
 
-#define FAULTS(X)                                                                                  \
-	X(valid)                                                                                   \
-	X(stale_lkey) X(bare_lkey) X(local_overrun) X(stale_rkey) X(bare_rkey) X(remote_overrun)   \
-		X(misaligned) X(no_receive) X(short_receive) X(stale_receive) X(wrong_qkey)        \
-			X(many_sges) X(long_inline)
-#define ENUMERATE(name) FAULT_##name,
-#define QUOTE(name) #name,
 enum fault {
-	FAULTS(ENUMERATE)
+	VALID,
+	STALE_LKEY,
+	BARE_LKEY,
+	LOCAL_OVERRUN,
+	STALE_RKEY,
+	BARE_RKEY,
+	REMOTE_OVERRUN,
+	MISALIGNED,
+	NO_RECEIVE,
+	SHORT_RECEIVE,
+	STALE_RECEIVE,
+	WRONG_QKEY,
+	MANY_SGES,
+	LONG_INLINE
 };
-static const char *const fault_names[] = { FAULTS(QUOTE) };
+static const char *const fault_names[] = {
+	[VALID] = "valid",
+	[STALE_LKEY] = "stale_lkey",
+	[BARE_LKEY] = "bare_lkey",
+	[LOCAL_OVERRUN] = "local_overrun",
+	[STALE_RKEY] = "stale_rkey",
+	[BARE_RKEY] = "bare_rkey",
+	[REMOTE_OVERRUN] = "remote_overrun",
+	[MISALIGNED] = "misaligned",
+	[NO_RECEIVE] = "no_receive",
+	[SHORT_RECEIVE] = "short_receive",
+	[STALE_RECEIVE] = "stale_receive",
+	[WRONG_QKEY] = "wrong_qkey",
+	[MANY_SGES] = "many_sges",
+	[LONG_INLINE] = "long_inline",
+};
 
 static const char *const opcode_names[] = {
 	[IBV_WR_RDMA_WRITE] = "write",
@@ -70,47 +91,46 @@ static bool spoil(const struct side *side, enum fault fault, struct request *req
 		  struct request *receive)
 {
 	switch (fault) {
-	case FAULT_valid:
+	case VALID:
 		if (request->length <= 64 && request->opcode < IBV_WR_RDMA_READ && random_below(2))
 			request->flags |= IBV_SEND_INLINE;
 		return true;
-	case FAULT_stale_lkey:
+	case STALE_LKEY:
 		request->sges[0].lkey = side->client_stale.lkey;
 		return true;
-	case FAULT_bare_lkey:
+	case BARE_LKEY:
 		request->sges[0].lkey = side->client_bare.lkey;
 		return true;
-	case FAULT_local_overrun:
+	case LOCAL_OVERRUN:
 		request->sges[0].addr = side->client->self.base + side->client->config.size -
 					request->sges[0].length + 1;
 		return true;
-	case FAULT_stale_rkey:
-	case FAULT_bare_rkey:
-		request->rkey =
-			(fault == FAULT_bare_rkey ? side->server_bare : side->server_stale).rkey;
+	case STALE_RKEY:
+	case BARE_RKEY:
+		request->rkey = (fault == BARE_RKEY ? side->server_bare : side->server_stale).rkey;
 		return !is_send(request);
-	case FAULT_remote_overrun:
+	case REMOTE_OVERRUN:
 		request->remote = (side->server->config.size - request->length + 8) & ~(size_t)7;
 		return !is_send(request);
-	case FAULT_misaligned:
+	case MISALIGNED:
 		request->remote += 4;
 		return request->opcode > IBV_WR_RDMA_READ;
-	case FAULT_no_receive:
+	case NO_RECEIVE:
 		return takes_receive(request);
-	case FAULT_short_receive:
+	case SHORT_RECEIVE:
 		receive->sges[receive->num_sge - 1].length = request->length - 1;
 		return is_send(request);
-	case FAULT_stale_receive:
+	case STALE_RECEIVE:
 		receive->sges[0].lkey = side->server_stale.lkey;
 		return is_send(request);
-	case FAULT_wrong_qkey:
+	case WRONG_QKEY:
 		request->qkey = QKEY + 1;
 		return side->client->config.transport == UD;
-	case FAULT_many_sges:
+	case MANY_SGES:
 		while (request->num_sge <= MAX_SGES)
 			request->sges[request->num_sge++] = buffer_sge(side->client, 0, 1);
 		return true;
-	case FAULT_long_inline:
+	case LONG_INLINE:
 		request->flags |= IBV_SEND_INLINE;
 		return request->length > 2 * KIB && request->opcode < IBV_WR_RDMA_READ;
 	}
@@ -126,7 +146,7 @@ static void transfer(struct side *side)
 	int error;
 
 	do {
-		fault = faulty ? 1 + random_below(ARRAY_SIZE(fault_names) - 1) : FAULT_valid;
+		fault = faulty ? 1 + random_below(ARRAY_SIZE(fault_names) - 1) : VALID;
 		request = random_request(side);
 		receive = (struct request){ .id = request.id };
 		/* The two devices' route headers differ, so they land beyond what is compared. */
@@ -139,7 +159,7 @@ static void transfer(struct side *side)
 
 	append(side->step, "%s %s", opcode_names[request.opcode], fault_names[fault]);
 	/* A request that is refused would leave its receive to confuse a later step. */
-	if (takes_receive(&request) && fault != FAULT_no_receive && fault < FAULT_wrong_qkey)
+	if (takes_receive(&request) && fault != NO_RECEIVE && fault < WRONG_QKEY)
 		note_result(side, try_receive(side->server, &receive));
 	error = try_send(side->client, &request);
 	note_result(side, error);
