@@ -48,8 +48,10 @@ static void open_side(struct side *side, const char *device, enum transport tran
 			   .inline_send = 64));
 	pair_connect(&link);
 	*side = (struct side){ .client = client, .server = server };
-	side->client_bare = end_register(client, (struct region){ 0 });
-	side->server_bare = end_register(server, (struct region){ 0 });
+	side->client_read_only =
+		end_register(client, (struct region){ .rights = IBV_ACCESS_REMOTE_READ });
+	side->server_read_only =
+		end_register(server, (struct region){ .rights = IBV_ACCESS_REMOTE_READ });
 	side->client_stale = end_register(client, (struct region){ .rights = ALL_RIGHTS });
 	side->server_stale = end_register(server, (struct region){ .rights = ALL_RIGHTS });
 	end_deregister(client, side->client_stale.mr);

@@ -22,8 +22,7 @@ enum {
 /* One device's half of the test. */
 struct side {
 	struct end *client, *server;
-	/* Keys that are stale, or that grant nothing but local reading. */
-	struct region client_stale, client_bare, server_stale, server_bare;
+	struct region client_stale, client_read_only, server_stale, server_read_only;
 	int sends_due;
 	char step[TEXT_BYTES];
 	char seen[ASPECTS][TEXT_BYTES];

@@ -5,10 +5,10 @@
 enum fault {
 	VALID,
 	STALE_LKEY,
-	BARE_LKEY,
+	READ_ONLY_LKEY,
 	LOCAL_OVERRUN,
 	STALE_RKEY,
-	BARE_RKEY,
+	READ_ONLY_RKEY,
 	REMOTE_OVERRUN,
 	MISALIGNED,
 	NO_RECEIVE,
@@ -21,10 +21,10 @@ enum fault {
 static const char *const fault_names[] = {
 	[VALID] = "valid",
 	[STALE_LKEY] = "stale_lkey",
-	[BARE_LKEY] = "bare_lkey",
+	[READ_ONLY_LKEY] = "read_only_lkey",
 	[LOCAL_OVERRUN] = "local_overrun",
 	[STALE_RKEY] = "stale_rkey",
-	[BARE_RKEY] = "bare_rkey",
+	[READ_ONLY_RKEY] = "read_only_rkey",
 	[REMOTE_OVERRUN] = "remote_overrun",
 	[MISALIGNED] = "misaligned",
 	[NO_RECEIVE] = "no_receive",
@@ -98,16 +98,18 @@ static bool spoil(const struct side *side, enum fault fault, struct request *req
 	case STALE_LKEY:
 		request->sges[0].lkey = side->client_stale.lkey;
 		return true;
-	case BARE_LKEY:
-		request->sges[0].lkey = side->client_bare.lkey;
+	case READ_ONLY_LKEY:
+		request->sges[0].lkey = side->client_read_only.lkey;
 		return true;
 	case LOCAL_OVERRUN:
 		request->sges[0].addr = side->client->self.base + side->client->config.size -
 					request->sges[0].length + 1;
 		return true;
 	case STALE_RKEY:
-	case BARE_RKEY:
-		request->rkey = (fault == BARE_RKEY ? side->server_bare : side->server_stale).rkey;
+		request->rkey = side->server_stale.rkey;
+		return !is_send(request);
+	case READ_ONLY_RKEY:
+		request->rkey = side->server_read_only.rkey;
 		return !is_send(request);
 	case REMOTE_OVERRUN:
 		request->remote = (side->server->config.size - request->length + 8) & ~(size_t)7;
@@ -184,6 +186,8 @@ static void modify(struct side *side)
 	attr = qp_attributes(end, &hasty_link, goal);
 	attr.cur_qp_state = from;
 	attr.en_sqd_async_notify = 1;
+	if (from == IBV_QPS_RTS && goal == IBV_QPS_SQD)
+		mask |= IBV_QP_EN_SQD_ASYNC_NOTIFY;
 	append(side->step, "modify %s to %s flip %#x", end == side->client ? "client" : "server",
 	       state_name(goal), flipped);
 	note_result(side, ibv_modify_qp(end->qp, &attr, mask ^ flipped));

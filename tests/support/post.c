@@ -214,7 +214,8 @@ static void send_here(struct end *end, void *argument)
 		struct ibv_send_wr *bad = NULL;
 
 		posting->result = ibv_post_send(end->qp, &wr, &bad);
-		expect(!posting->result || bad == &wr);
+		/* Soft-RoCE names no request when it is the kernel that refuses. */
+		expect(!posting->result || bad == &wr || !testing_soft_device());
 	}
 }
 

@@ -134,6 +134,18 @@ TEST(a_target_is_created_as_asked)
 	expect_null(ibv_exp_create_dct(server->context, &init), EINVAL);
 }
 
+/* perftest passes 255 when it uses no GID. */
+TEST(infiniband_ignores_the_gid_index_of_a_target)
+{
+	struct ibv_exp_dct_init_attr attr;
+
+	pair_open(.transport = DC);
+	attr = dct_init_attributes(server);
+	attr.gid_index = UINT8_MAX;
+	client->target.qpn = own(server, ibv_exp_create_dct(server->context, &attr))->dct_num;
+	expect_delivery(client, server, 100);
+}
+
 TEST(destroying_a_target_withdraws_it_and_its_completions)
 {
 	pair_create(CONFIG(.transport = DC));
