@@ -93,6 +93,16 @@ static inline void soft_cpu_relax(void)
 #endif
 }
 
+static inline void soft_prefetch_for_write(const void *line)
+{
+#if defined(__x86_64__)
+	/* The builtin is a plain prefetch unless the whole library is built for newer CPUs. */
+	__asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
 /* FNV-1a. Every process must get the same value, and nothing here needs more. */
 #define SOFT_HASH_SEED UINT64_C(0xcbf29ce484222325)
 

@@ -139,17 +139,29 @@ SOFT_INLINE struct soft_message *soft_ring_slot(const struct soft_producer *prod
 	return &producer->ring->slots[producer->head % SOFT_RING_SLOTS];
 }
 
-/* Starts to fetch, for writing, the slot that is @ahead of the next. */
+/*
+ * Each line that the producer writes must be taken from the consumer, and asking ahead overlaps
+ * those trips. This asks for the slot that is @ahead of the next.
+ */
 SOFT_INLINE void soft_ring_claim(const struct soft_producer *producer, uint32_t ahead)
 {
-	const struct soft_message *slot =
-		&producer->ring->slots[(producer->head + ahead) % SOFT_RING_SLOTS];
+	soft_prefetch_for_write(&producer->ring->slots[(producer->head + ahead) % SOFT_RING_SLOTS]);
+}
 
-#if defined(__x86_64__)
-	__asm__("prefetchw %0" : : "m"(*slot));
-#else
-	__builtin_prefetch(slot, 1);
-#endif
+/* Longer payloads are left to the CPU's own prefetching. */
+#define SOFT_RING_CLAIMED_LENGTH 767
+#define SOFT_RING_AHEAD 4
+
+/* Asks for the room of a later message, if it is like this one. */
+SOFT_INLINE void soft_ring_claim_ahead(const struct soft_producer *producer, uint32_t length)
+{
+	uint32_t later =
+		producer->data_head + SOFT_RING_AHEAD * soft_align(length, SOFT_CACHE_LINE);
+
+	soft_ring_claim(producer, SOFT_RING_AHEAD);
+	for (uint32_t done = 0; done < length && length <= SOFT_RING_CLAIMED_LENGTH;
+	     done += SOFT_CACHE_LINE)
+		soft_prefetch_for_write(&producer->ring->data[(later + done) % SOFT_RING_DATA]);
 }
 
 SOFT_INLINE uint8_t *soft_ring_space(const struct soft_producer *producer, uint32_t length)
@@ -222,6 +234,21 @@ SOFT_INLINE const uint8_t *soft_ring_data(const struct soft_consumer *consumer, 
 {
 	return consumer->ring->data +
 	       soft_ring_data_start(consumer->data_next, length) % SOFT_RING_DATA;
+}
+
+/* Starts to fetch the payloads that follow this one, as far as they have been published. */
+SOFT_INLINE void soft_ring_read_ahead(const struct soft_consumer *consumer, uint32_t length)
+{
+	uint32_t ahead = consumer->next + SOFT_RING_AHEAD - 1;
+	uint32_t later =
+		consumer->data_next + (SOFT_RING_AHEAD - 1) * soft_align(length, SOFT_CACHE_LINE);
+
+	if (length > SOFT_RING_CLAIMED_LENGTH ||
+	    __atomic_load_n(&consumer->ring->slots[ahead % SOFT_RING_SLOTS].stamp,
+			    __ATOMIC_RELAXED) != (uint16_t)(ahead + 1))
+		return;
+	for (uint32_t done = 0; done < length; done += SOFT_CACHE_LINE)
+		__builtin_prefetch(&consumer->ring->data[(later + done) % SOFT_RING_DATA]);
 }
 
 SOFT_INLINE void soft_ring_advance(struct soft_consumer *consumer, uint32_t length)

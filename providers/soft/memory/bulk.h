@@ -12,7 +12,7 @@
 #include "memory/transfer.h"
 
 /* Streaming ends with a fence, which a shorter payload does not pay for. */
-#define SOFT_BULK_LENGTH 2048
+#define SOFT_BULK_LENGTH 768
 
 struct soft_bulk {
 	uint32_t count;

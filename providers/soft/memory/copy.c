@@ -152,19 +152,27 @@ size_t soft_copy_guarded_relaxed(void *to, const void *from, size_t length,
 
 void soft_copy_streaming(void *to, const void *from, size_t length)
 {
-	size_t done = 0;
-
 #if defined(__x86_64__)
-	if (length >= 4 * SOFT_CACHE_LINE && __builtin_cpu_supports("avx2")) {
-		size_t head = -(uintptr_t)to % SOFT_CACHE_LINE;
-		size_t lines = (length - head) & ~(size_t)(SOFT_CACHE_LINE - 1);
+	size_t head = -(uintptr_t)to % SOFT_CACHE_LINE;
+
+	if (length > head && __builtin_cpu_supports("avx2")) {
+		size_t body_end = length - (length - head) % SOFT_CACHE_LINE;
+		uint8_t last_line[SOFT_CACHE_LINE] = { 0 };
 
 		soft_copy_ascending_long(to, from, head);
-		stream_lines_avx2((uint8_t *)to + head, (const uint8_t *)from + head, lines);
-		done = head + lines;
+		stream_lines_avx2((uint8_t *)to + head, (const uint8_t *)from + head,
+				  body_end - head);
+		if (body_end == length)
+			return;
+		/* One ordinary store would have to fetch its line, and the fence would wait for
+		 * that. */
+		soft_copy_ascending_long(last_line, (const uint8_t *)from + body_end,
+					 length - body_end);
+		stream_lines_avx2((uint8_t *)to + body_end, last_line, sizeof(last_line));
+		return;
 	}
 #endif
-	soft_copy_ascending_long((uint8_t *)to + done, (const uint8_t *)from + done, length - done);
+	soft_copy_ascending_long(to, from, length);
 }
 
 size_t soft_copy_cut(struct iovec *pieces, size_t capacity, void *local, uint64_t watched,

@@ -67,7 +67,10 @@ SOFT_INLINE size_t soft_copy_guarded(void *to, const void *from, size_t length,
 size_t soft_copy_guarded_relaxed(void *to, const void *from, size_t length,
 				 const struct soft_guard *guard);
 
-/* Loads in ascending order. The stores are in no order with others until the second is called. */
+/*
+ * Loads in ascending order, and may overwrite the rest of the last cache line at @to. The stores
+ * are in no order with others until the second is called.
+ */
 void soft_copy_streaming(void *to, const void *from, size_t length);
 
 static inline void soft_copy_streaming_end(void)

@@ -253,7 +253,8 @@ static bool is_best_way(struct soft_qp *qp, const struct soft_wqe *wqe)
 	if (soft_is(wqe->opcode, SOFT_ATOMICS | SOFT_OP(ATOMIC_WRITE)))
 		return false;
 	return peer->context->use_process_vm && !peer->policy.kernel_refused &&
-	       !soft_policy_prefers_ring(peer);
+	       !soft_policy_prefers_ring(peer, wqe->length - qp->sq.offset,
+					 qp->shortcut.access & IBV_ACCESS_RELAXED_ORDERING);
 }
 
 SOFT_INLINE bool apply_atomic(struct soft_qp *qp, const struct soft_wqe *wqe, uint8_t *target,

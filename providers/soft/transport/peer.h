@@ -30,6 +30,8 @@ struct soft_flight {
 struct soft_policy {
 	bool streaming; /* rings */
 	bool kernel_refused;
+	bool relaxed;	   /* was the last request */
+	uint8_t offences;  /* in a row, of rings that were slow */
 	uint8_t streak;	   /* calls in a row that came with no pause between them */
 	uint64_t last_use; /* when the last transfer ended */
 	uint64_t last_cost;
@@ -81,7 +83,7 @@ struct soft_peer {
 	struct soft_consumer answers;
 	uint32_t urgent_end;	  /* someone is waiting to hear of the requests before this one */
 	struct soft_list waiting; /* send queues that need room in the ring */
-	uint32_t heard_at_last_post; /* how many of its requests we had taken then */
+	uint32_t heard_at_last_post; /* how many of its messages we had taken then */
 	uint32_t users;		     /* QPs that point here */
 	bool may_bypass;
 	bool same_process;

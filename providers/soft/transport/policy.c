@@ -11,13 +11,17 @@
 #define TOLERATED_LOSS ((int64_t)(500 * SOFT_USEC))
 /* Enough to ride out a preemption. */
 #define SAVED_GAIN ((int64_t)(10 * SOFT_MSEC))
-#define PENALTY_PER_LOSS 40
+#define WAKE_UP (40 * SOFT_USEC)
+/* Rings are left alone for a multiple of what they lost, which doubles with each offence. */
+#define MAX_OFFENCES 6
 #define MAX_PENALTY (200 * SOFT_MSEC)
 
-bool soft_policy_prefers_ring(struct soft_peer *peer)
+bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool relaxed)
 {
 	struct soft_policy *policy = &peer->policy;
 	uint64_t now, pause;
+
+	policy->relaxed = relaxed;
 
 	if (policy->streaming && soft_peer_has_flights(peer))
 		return true;
@@ -28,7 +32,9 @@ bool soft_policy_prefers_ring(struct soft_peer *peer)
 		return true;
 	if (pause > soft_max(SHORT_PAUSE, policy->last_cost / 4))
 		policy->streak = 0;
-	policy->streaming = policy->streak >= STREAK_FOR_RINGS && now > policy->kernel_until;
+	policy->streaming = (policy->streak >= STREAK_FOR_RINGS ||
+			     soft_kernel_cost(length, relaxed) > WAKE_UP) &&
+			    now > policy->kernel_until;
 	if (policy->streaming) {
 		policy->streak = 0;
 		policy->loss = 0;
@@ -50,10 +56,14 @@ void soft_policy_review(struct soft_peer *peer, uint64_t now)
 	policy->loss += (int64_t)(now - policy->period_start);
 	policy->period_start = now;
 	policy->last_use = now;
+	if (policy->loss < -TOLERATED_LOSS)
+		policy->offences = 0;
 	if (policy->loss < -SAVED_GAIN)
 		policy->loss = -SAVED_GAIN;
 	if (policy->loss > TOLERATED_LOSS) {
 		policy->streaming = false;
-		policy->kernel_until = now + soft_min(policy->loss * PENALTY_PER_LOSS, MAX_PENALTY);
+		policy->kernel_until =
+			now + soft_min(policy->loss << policy->offences, MAX_PENALTY);
+		policy->offences = soft_min(policy->offences + 1, MAX_OFFENCES);
 	}
 }

@@ -3,24 +3,29 @@
  * Chooses between rings and process_vm_* for a peer's ordinary memory.
  *
  * The kernel needs nothing of the peer, and so is the safe choice. Rings are several times faster,
- * but only while the peer has a CPU for them. So they are tried when requests come back to back,
- * and given up when they turn out slower than the kernel would have been.
+ * but only while the peer has a CPU for them. So they are tried when requests are long or come back
+ * to back, and given up when they turn out slower than the kernel would have been.
  */
 #ifndef SOFT_TRANSPORT_POLICY_H
 #define SOFT_TRANSPORT_POLICY_H
 
 #include "transport/peer.h"
 
+/* What the kernel takes, in nanoseconds. To ascend it must copy each cache line by itself. */
+SOFT_INLINE uint64_t soft_kernel_cost(uint32_t length, bool relaxed)
+{
+	return 1200 + (relaxed ? length / 12 : length / 3);
+}
+
 /* For a request that could go either way. */
-bool soft_policy_prefers_ring(struct soft_peer *peer);
+bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool relaxed);
 
 void soft_policy_kernel_used(struct soft_policy *policy, uint64_t start);
 
 /* Counts a fragment that the ring has carried. */
 SOFT_INLINE void soft_policy_credit(struct soft_policy *policy, uint32_t length)
 {
-	/* What a call costs, and about 10 GB/s. */
-	policy->loss -= 1000 + length / 8;
+	policy->loss -= (int64_t)soft_kernel_cost(length, policy->relaxed);
 }
 
 /* Weighs the time since the last review against what was carried in it. */

@@ -325,6 +325,11 @@ static SOFT_NOINLINE int respond_in_full(struct soft_peer *peer, bool impatient)
 
 	if (unlikely(!soft_reply_has_room(peer, 0)))
 		return -1;
+	if (!impatient && soft_is(soft_ring_next(ring)->opcode, SOFT_ANSWERED))
+		soft_ring_claim_ahead(&peer->replies,
+				      soft_ring_next(ring)->length > SOFT_SLOT_PAYLOAD
+					      ? soft_ring_next(ring)->length
+					      : 0);
 	request.peer = peer;
 	request.impatient = impatient;
 	soft_ring_copy(&request.message, soft_ring_next(ring));
@@ -359,6 +364,8 @@ bool soft_respond(struct soft_peer *peer)
 	for (; count < BATCH_MESSAGES && soft_ring_head(ring, &head); count++) {
 		int length;
 
+		if (count && (head.flags & SOFT_MESSAGE_IN_DATA))
+			soft_ring_read_ahead(ring, head.length);
 		if (likely(peer->flow.head && peer->flow.version == peer->context->flows_version &&
 			   soft_flow_deliver(peer, soft_ring_next(ring), head)))
 			continue;

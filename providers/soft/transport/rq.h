@@ -21,6 +21,7 @@ struct soft_rq {
 	uint32_t pd;
 	uint32_t max_inline; /* room at the end of each slot for a message received inline */
 	bool managed, ignores_overflow;
+	bool accepts_in_reset; /* as MLNX_OFED did, and its programs rely on */
 	struct soft_gate gate;
 
 	uint32_t limit; /* of a shared queue that is armed */

@@ -9,7 +9,6 @@
 #include "transport/peer.h"
 #include "transport/requester.h"
 
-#define SOFT_SLOTS_AHEAD 4
 #define SOFT_SLOTS_AHEAD_IN_LIST 32
 
 SOFT_INLINE struct soft_sgl soft_wqe_sgl(const struct soft_qp *qp, const struct soft_wqe *wqe)
@@ -72,6 +71,17 @@ SOFT_INLINE void soft_write_message(struct soft_qp *qp, struct soft_peer *peer,
 		fragment.flags & SOFT_MESSAGE_IN_DATA ? fragment.payload : 0);
 }
 
+/* In a ping-pong, lines that we asked for ahead would only be taken back before we had used them.
+ */
+SOFT_INLINE bool soft_is_streaming(struct soft_peer *peer)
+{
+	uint32_t heard = peer->incoming.next + peer->answers.next;
+	bool streaming = heard == peer->heard_at_last_post;
+
+	peer->heard_at_last_post = heard;
+	return streaming;
+}
+
 SOFT_INLINE void soft_announce_messages(struct soft_peer *peer)
 {
 	const struct soft_producer *ring = &peer->requests;
@@ -88,6 +98,9 @@ SOFT_INLINE void soft_post_message(struct soft_qp *qp, const struct soft_wqe *wq
 				   struct soft_fragment fragment, struct soft_flight flight)
 {
 	soft_write_message(qp, qp->sq.peer, wqe, fragment, flight);
+	if (soft_is_streaming(qp->sq.peer))
+		soft_ring_claim_ahead(&qp->sq.peer->requests,
+				      fragment.flags & SOFT_MESSAGE_IN_DATA ? fragment.payload : 0);
 	soft_announce_messages(qp->sq.peer);
 }
 
@@ -153,20 +166,6 @@ SOFT_INLINE enum soft_step soft_transmit_short(struct soft_qp *qp, const struct 
 }
 
 /*
- * Each slot's line must be taken from the consumer, and asking ahead overlaps those trips. In a
- * ping-pong it would only be taken back before we had used it.
- */
-SOFT_INLINE void soft_claim_slots(struct soft_peer *peer, uint32_t count)
-{
-	if (count > 1)
-		for (uint32_t i = 0; i < soft_min(count, SOFT_SLOTS_AHEAD_IN_LIST); i++)
-			soft_ring_claim(&peer->requests, i);
-	else if (peer->heard_at_last_post == peer->incoming.next)
-		soft_ring_claim(&peer->requests, SOFT_SLOTS_AHEAD);
-	peer->heard_at_last_post = peer->incoming.next;
-}
-
-/*
  * Puts the next request in a slot if it is a short send on a reliable connection, and likewise
  * those after it up to @end. Returns whether there were any. The queue points to their destination.
  */
@@ -179,7 +178,9 @@ SOFT_INLINE bool soft_transmit_run(struct soft_qp *qp, const struct soft_wqe *wq
 	uint32_t last = first + soft_min(end - first, SOFT_RING_SLOTS - (ring->head - ring->tail));
 	uint8_t flags = SOFT_MESSAGE_WHOLE | (sq->in_flight ? 0 : SOFT_MESSAGE_RESTART);
 
-	soft_claim_slots(peer, last - first);
+	if (last - first > 1 && wqe->length <= SOFT_SLOT_PAYLOAD)
+		for (uint32_t i = 0; i < soft_min(last - first, SOFT_SLOTS_AHEAD_IN_LIST); i++)
+			soft_ring_claim(ring, i);
 	while (next != last && wqe->length <= SOFT_SLOT_PAYLOAD &&
 	       !(wqe->flags & (SOFT_CALCULATED | SOFT_FENCE))) {
 
@@ -205,6 +206,8 @@ SOFT_INLINE bool soft_transmit_run(struct soft_qp *qp, const struct soft_wqe *wq
 	sq->psn = psn;
 	sq->in_flight += next - first;
 	sq->one_sided_run = 0;
+	if (soft_is_streaming(peer))
+		soft_ring_claim_ahead(ring, 0);
 	soft_announce_messages(peer);
 	return true;
 }
@@ -212,7 +215,7 @@ SOFT_INLINE bool soft_transmit_run(struct soft_qp *qp, const struct soft_wqe *wq
 SOFT_INLINE enum soft_step soft_transmit_send(struct soft_qp *qp, const struct soft_wqe *wqe,
 					      uint32_t end)
 {
-	if (qp->reliable && soft_transmit_run(qp, wqe, end))
+	if (qp->reliable && wqe->length <= SOFT_SLOT_PAYLOAD && soft_transmit_run(qp, wqe, end))
 		return SOFT_STEP_MOVED;
 	qp->sq.one_sided_run = 0;
 	if (qp->endpoint.view.transport == SOFT_UD)

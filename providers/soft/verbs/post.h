@@ -277,7 +277,8 @@ SOFT_INLINE int soft_post_receive(struct ibv_context *ibv, struct soft_rq *rq, u
 SOFT_INLINE int soft_post_receives_begin(const struct soft_verbs_qp *qp)
 {
 	return soft_require(qp->ibv.context,
-			    qp->qp.rq.wqes && qp->qp.attr.qp_state != IBV_QPS_RESET,
+			    qp->qp.rq.wqes && (qp->qp.attr.qp_state != IBV_QPS_RESET ||
+					       qp->qp.rq.accepts_in_reset),
 			    "the QP is in RESET, or has no receive queue of its own");
 }
 
