@@ -2,13 +2,14 @@
 /* Opening and closing a context. */
 #include "verbs/context.h"
 
+#include "transport/progress.h"
 #include "verbs/fork.h"
 #include "verbs/ops.h"
 #include "verbs/settings.h"
 
 #define COMPLETION_VECTORS 16
 
-static const struct soft_limits device_limits = {
+const struct soft_limits soft_device_limits = {
 	.objects = { [SOFT_PD] = SOFT_MAX_PD,
 		     [SOFT_MR] = SOFT_MAX_MR,
 		     [SOFT_MW] = SOFT_MAX_MW,
@@ -26,6 +27,7 @@ static const struct soft_limits device_limits = {
 	.cqe = SOFT_MAX_CQE,
 	.inline_data = SOFT_MAX_INLINE,
 	.rd_atomic = SOFT_MAX_RD_ATOMIC,
+	.message = SOFT_MAX_MESSAGE,
 	.mr_size = SOFT_MAX_MR_SIZE,
 };
 
@@ -48,16 +50,44 @@ static int read_settings(struct soft_device *device, struct ibv_context *ibv)
 	return 0;
 }
 
+static void arm_faults(struct soft_verbs_context *context, const struct soft_fault_plan *plan,
+		       const struct soft_limits *limits)
+{
+	SOFT_LOCKED(&context->transport);
+
+	soft_progress_settle(&context->transport);
+	context->limits = *limits;
+	context->transport.max_message = limits->message;
+	soft_faults_arm(&context->faults, plan);
+}
+
+static int change_setting(struct ibv_context *ibv, const char *name, const char *value, bool apply)
+{
+	struct soft_limits limits = soft_device_limits;
+	struct soft_fault_plan plan;
+
+	if (strcmp(name, soft_settings[SOFT_SETTING_FAULTS].name) != 0)
+		return 0;
+	if (soft_fault_plan_parse(ibv, value, &plan, &limits))
+		return EINVAL;
+	if (apply)
+		arm_faults(to_verbs_context(ibv), &plan, &limits);
+	return 0;
+}
+
 int soft_init_context(struct verbs_device *device, struct ibv_context *ibv, int cmd_fd)
 {
 	struct soft_verbs_context *context = to_verbs_context(ibv);
-	int error = read_settings(container_of(device, struct soft_device, verbs), ibv);
+	const struct verbs_exp_setting *faults = &soft_settings[SOFT_SETTING_FAULTS];
+	char plan[VERBS_MAX_ENV_VAL];
+	int error = read_settings(container_of(device, struct soft_device, verbs), ibv)
+			    ?: verbs_exp_read_text(ibv, faults, plan, sizeof(plan))
+			    ?: change_setting(ibv, faults->name, plan, false);
 
 	(void)cmd_fd;
 	if (error)
 		return error;
-	context->limits = device_limits;
-	context->transport.max_message = SOFT_MAX_MESSAGE;
+	soft_faults_init(&context->faults, &context->transport);
 	soft_list_init(&context->objects);
 	soft_list_init(&context->xrc_domains);
 
@@ -69,6 +99,8 @@ int soft_init_context(struct verbs_device *device, struct ibv_context *ibv, int 
 	if (error)
 		return error;
 
+	change_setting(ibv, faults->name, plan, true);
+	verbs_exp_watch_settings(ibv, change_setting);
 	/* Programs duplicate this descriptor, and expect it to be one. */
 	ibv->cmd_fd = context->transport.node.segment_fd;
 	ibv->num_comp_vectors = COMPLETION_VECTORS;

@@ -3,6 +3,7 @@
 #ifndef SOFT_VERBS_CONTEXT_H
 #define SOFT_VERBS_CONTEXT_H
 
+#include "faults/faults.h"
 #include "memory/arena.h"
 #include "transport/context.h"
 
@@ -29,9 +30,12 @@ enum soft_kind {
 /* What a context reports and enforces. */
 struct soft_limits {
 	uint32_t objects[SOFT_KINDS];
-	uint32_t wr, srq_wr, sge, srq_sge, cqe, inline_data, rd_atomic;
+	uint32_t wr, srq_wr, sge, srq_sge, cqe, inline_data, rd_atomic, message;
 	uint64_t mr_size;
 };
+
+/* Before IBV_SOFT_FAULTS has lowered any. */
+extern const struct soft_limits soft_device_limits;
 
 struct soft_verbs_context {
 	struct soft_context transport;
@@ -43,6 +47,7 @@ struct soft_verbs_context {
 	struct soft_arena arena;
 	uint64_t dm_used;
 	struct soft_list member; /* of the process's open contexts */
+	struct soft_faults faults;
 };
 
 static inline struct soft_verbs_context *to_verbs_context(struct ibv_context *context)

@@ -23,6 +23,11 @@ void *soft_object_create(struct ibv_context *ibv, enum soft_kind kind, size_t si
 	struct soft_verbs_context *context = to_verbs_context(ibv);
 	struct soft_object *object;
 
+	if (soft_device_is_dead(&context->transport)) {
+		verbs_exp_refuse(ibv, EIO,
+				 "the device has had a fatal error, as IBV_SOFT_FAULTS asks");
+		return NULL;
+	}
 	if (context->counts[kind] >= context->limits.objects[kind]) {
 		verbs_exp_refuse(ibv, ENOMEM, "the context has reached %s, %u", limit_names[kind],
 				 context->limits.objects[kind]);

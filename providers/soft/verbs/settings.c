@@ -2,6 +2,8 @@
 /* The software device's settings. */
 #include "verbs/settings.h"
 
+#include <ctype.h>
+
 #include "base/limits.h"
 #include "fabric/address.h"
 
@@ -58,6 +60,13 @@ const struct verbs_exp_setting soft_settings[SOFT_SETTINGS] = {
 		.takes_effect = "at open",
 		.help = "Whether one-sided requests may use process_vm_readv and process_vm_writev.",
 	},
+	[SOFT_SETTING_FAULTS] = {
+		.name = "IBV_SOFT_FAULTS",
+		.type = VERBS_EXP_SETTING_TEXT,
+		.default_value = "",
+		.takes_effect = "at once",
+		.help = "Faults to inject and limits to lower, such as send:3:RETRY_EXC_ERR, recv:3:LOC_PROT_ERR, drop:5%, delay:1+:2ms, rnr:1-3, port_down:1s:50ms, qp_fatal:100, device_fatal:now, max_qp=4, seed=7.",
+	},
 };
 
 int soft_read_fabric(struct ibv_context *context, uint64_t *fabric_id)
@@ -70,4 +79,13 @@ int soft_read_fabric(struct ibv_context *context, uint64_t *fabric_id)
 	if (!error)
 		*fabric_id = soft_fabric_id(name);
 	return error;
+}
+
+char *soft_trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, " \t\r\n");
 }

@@ -13,6 +13,7 @@ enum soft_setting {
 	SOFT_SETTING_MAX_INLINE_RECV,
 	SOFT_SETTING_DIRECT,
 	SOFT_SETTING_PROCESS_VM,
+	SOFT_SETTING_FAULTS,
 	SOFT_SETTINGS,
 };
 
@@ -26,5 +27,8 @@ static inline int soft_read_setting(struct ibv_context *context, enum soft_setti
 
 /* Identifies the fabric that @context, or with NULL the process, asks for. */
 int soft_read_fabric(struct ibv_context *context, uint64_t *fabric_id);
+
+/* Cuts white space off both ends. */
+char *soft_trim(char *text);
 
 #endif

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
+# The tests of injected faults, inspection, erasure coding and peer-direct.
+if HAVE_CHECK
+check_PROGRAMS += tests/extras/device-faults
+tests_extras_device_faults_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS) -I$(top_srcdir)
+tests_extras_device_faults_LDADD = $(DEVICE_TEST_LIBS)
+tests_extras_device_faults_SOURCES = \
+	tests/extras/fault_events.c \
+	tests/extras/fault_plans.c \
+	tests/extras/fault_traffic.c \
+	tests/extras/inject.h \
+	tests/extras/inspection.c
+TESTS += tests/extras/device-faults
+endif
