@@ -66,8 +66,11 @@ include src/Makefile.inc
 include exp/Makefile.inc
 include compat/Makefile.inc
 include providers/soft/Makefile.inc
+include providers/soft/faults/Makefile.inc
+include providers/soft/inspect/Makefile.inc
 include tools/Makefile.inc
 include tests/Makefile.inc
+include tests/extras/Makefile.inc
 include tests/headers/Makefile.inc
 include tests/library/Makefile.inc
 include tests/tools/Makefile.inc

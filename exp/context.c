@@ -67,7 +67,8 @@ static int set_variable(struct ibv_context *context, const char *name, const cha
 	if (!name || !*name || strchr(name, '=') || !value)
 		FAIL_MINUS_ONE(verbs_exp_refuse(
 			context, EINVAL, "a variable needs a value, and a name without '='"));
-	if (setting_check(context, name, value))
+	if (setting_check(context, name, value) ||
+	    (record->settings_watcher && record->settings_watcher(context, name, value, false)))
 		return -1;
 	if (!strcmp(name, library_settings[SETTING_LOG].name)) {
 		level = log_level_parse(context, value);
@@ -90,6 +91,8 @@ static int set_variable(struct ibv_context *context, const char *name, const cha
 		record->log_level = level;
 	if (plan)
 		faults_arm(context, plan);
+	if (record->settings_watcher)
+		record->settings_watcher(context, name, value, true);
 	return 0;
 }
 

@@ -47,15 +47,6 @@ static struct soft_device *get_device(const char *name, uint64_t fabric_id, bool
 	return device;
 }
 
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && isspace((unsigned char)text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, " \t\r\n");
-}
-
 static bool is_valid_name(const char *name)
 {
 	for (const char *letter = name; *letter; letter++)
@@ -73,8 +64,8 @@ static int refuse_item(const char *item, const char *rule)
 /* Adds NAME[:ib|:eth] as devices[count]. */
 static int add_device(struct verbs_device **devices, int count, char *item, uint64_t fabric_id)
 {
-	char *name = trim(strsep(&item, ":"));
-	const char *layer = item ? trim(item) : "ib";
+	char *name = soft_trim(strsep(&item, ":"));
+	const char *layer = item ? soft_trim(item) : "ib";
 	bool ethernet = !strcasecmp(layer, "eth") || !strcasecmp(layer, "ethernet");
 	struct soft_device *device;
 
@@ -103,14 +94,14 @@ static int list_devices(struct verbs_device **devices, int capacity, int others)
 
 	if (error)
 		return -error;
-	rest = trim(text);
+	rest = soft_trim(text);
 	if (!strcasecmp(rest, "none") || (!strcasecmp(rest, "auto") && others))
 		return 0;
 	if (!strcasecmp(rest, "auto"))
 		rest = memcpy(text, DEFAULT_DEVICE, sizeof(DEFAULT_DEVICE));
 	error = soft_read_fabric(NULL, &fabric_id);
 	while (!error && rest) {
-		char *item = trim(strsep(&rest, ","));
+		char *item = soft_trim(strsep(&rest, ","));
 
 		if (*item && count == capacity)
 			error = refuse_item(item, "is one device too many");

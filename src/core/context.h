@@ -23,6 +23,7 @@ struct context_record {
 	bool has_classic_ops; /* then, as of old, the library closes async_fd */
 	struct context_record *next_own; /* under the library lock */
 	struct environment environment;
+	verbs_exp_settings_watcher *settings_watcher;
 	atomic_int log_level;
 	struct object_table objects;
 	struct verbs_stable_ops ops;	    /* unused on a stock context */

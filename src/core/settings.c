@@ -263,6 +263,23 @@ EXPORT int verbs_exp_read_number(struct ibv_context *context,
 	return error ? error : parse_number(context, setting, text, value);
 }
 
+EXPORT int verbs_exp_parse_number(struct ibv_context *context,
+				  const struct verbs_exp_setting *setting, const char *text,
+				  uint64_t *value)
+{
+	char copy[VERBS_MAX_ENV_VAL];
+
+	if ((size_t)snprintf(copy, sizeof(copy), "%s", text) >= sizeof(copy))
+		return refuse_length(context, setting->name, sizeof(copy));
+	return parse_number(context, setting, copy, value);
+}
+
+EXPORT void verbs_exp_watch_settings(struct ibv_context *context,
+				     verbs_exp_settings_watcher *watcher)
+{
+	record_of(context)->settings_watcher = watcher;
+}
+
 int setting_check(struct ibv_context *context, const char *name, const char *value)
 {
 	const struct verbs_exp_setting *setting = setting_named(name);

@@ -38,6 +38,18 @@ int verbs_exp_read_number(struct ibv_context *context, const struct verbs_exp_se
 int verbs_exp_read_text(struct ibv_context *context, const struct verbs_exp_setting *setting,
 			char *value, size_t size);
 
+/* The same for a number that @text gives, such as a part of a longer setting. */
+int verbs_exp_parse_number(struct ibv_context *context, const struct verbs_exp_setting *setting,
+			   const char *text, uint64_t *value);
+
+/*
+ * For a driver whose settings take effect at once. ibv_exp_setenv calls @watcher twice: first to
+ * check the value, which it may refuse, and then with @apply once the value is stored.
+ */
+typedef int verbs_exp_settings_watcher(struct ibv_context *context, const char *name,
+				       const char *value, bool apply);
+void verbs_exp_watch_settings(struct ibv_context *context, verbs_exp_settings_watcher *watcher);
+
 /* Returns 0, or the size needed if @size is too small, or -1 if @name is not set. */
 int ibv_exp_cmd_getenv(struct ibv_context *context, const char *name, char *value, size_t size);
 

@@ -112,7 +112,7 @@ bool soft_node_receive(struct soft_node *node, struct soft_greeting *greeting)
 			return false;
 		read_control(&message, fds, &sender);
 		if (length == sizeof(text) && text.layout == SOFT_LAYOUT_VERSION &&
-		    sender.uid == getuid() && text.number && text.number < SOFT_REGISTRY_NODE &&
+		    sender.uid == getuid() && text.number && text.number <= SOFT_REGISTRY_NODE &&
 		    text.addressee_generation == node->generation) {
 			bool visible =
 				text.pid_namespace && text.pid_namespace == node->pid_namespace;

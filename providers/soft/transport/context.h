@@ -11,6 +11,7 @@
 #include "memory/key.h"
 
 struct soft_endpoint;
+struct soft_faults;
 struct soft_peer;
 
 struct soft_timer {
@@ -45,8 +46,9 @@ struct soft_context {
 	struct soft_keys keys;
 	struct soft_node node;
 
-	struct soft_list watched;  /* peers whose rings are polled */
-	struct soft_list runnable; /* send queues that can go on */
+	struct soft_list watched;   /* peers whose rings are polled */
+	struct soft_list runnable;  /* send queues that can go on */
+	struct soft_faults *faults; /* NULL unless some are injected */
 	uint32_t doorbell_seen;
 	uint32_t flows_version;
 	uint32_t idle_polls;

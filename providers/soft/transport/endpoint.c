@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "faults/faults.h"
 #include "transport/timer.h"
 
 void soft_endpoint_init(struct soft_context *context, struct soft_endpoint *endpoint,
@@ -57,7 +58,7 @@ void soft_endpoint_publish(struct soft_endpoint *endpoint)
 	struct soft_shared_endpoint *shared = shared_of(endpoint);
 
 	if (endpoint->published || !endpoint->accepting || !endpoint->established ||
-	    !endpoint->access)
+	    !endpoint->access || soft_port_is_down(endpoint->context, endpoint->port))
 		return;
 	shared->view = endpoint->view;
 	store_release(&shared->access, endpoint->access);

@@ -42,7 +42,7 @@ struct soft_endpoint {
 	struct soft_endpoint_view view;
 	uint32_t number;
 	uint32_t access;
-	uint8_t min_rnr_timer;
+	uint8_t min_rnr_timer, port;
 	bool accepting;
 	bool established; /* no request will raise IBV_EVENT_COMM_EST */
 	bool published;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "inspect/report.h"
 #include "transport/engine.h"
 #include "transport/replies.h"
 #include "transport/requester.h"
@@ -141,8 +142,11 @@ void soft_peers_receive_greetings(struct soft_context *context)
 	struct soft_greeting greeting;
 
 	while (soft_node_receive(&context->node, &greeting)) {
-		struct soft_peer *peer = greeted_by(context, &greeting);
+		bool asks = greeting.number == SOFT_REGISTRY_NODE;
+		struct soft_peer *peer = asks ? NULL : greeted_by(context, &greeting);
 
+		if (asks)
+			soft_inspect_answer(context, greeting.segment_fd);
 		if (peer) {
 			accept_greeting(peer, &greeting);
 			continue;

@@ -169,6 +169,7 @@ static void reset(struct soft_qp *qp)
 		soft_cq_purge(endpoint->cq, endpoint);
 	sq->posted = sq->next = sq->done = sq->reported = sq->freed = sq->enabled = 0;
 	sq->gate.base = sq->gate.pending = 0;
+	sq->fate = (struct soft_fate){ 0 };
 	rq->posted = rq->enabled = rq->taken = rq->freed = 0;
 	rq->gate.base = rq->gate.pending = 0;
 	soft_requester_disconnect(qp);
@@ -209,6 +210,7 @@ static void describe_endpoint(struct soft_qp *qp)
 	if (state != IBV_QPS_RTR || qp->addressed)
 		endpoint->established = state >= IBV_QPS_RTR;
 	endpoint->min_rnr_timer = attr->min_rnr_timer;
+	endpoint->port = attr->port_num;
 	endpoint->view.access_key = attr->qkey;
 	endpoint->view.peer_qpn = attr->dest_qp_num;
 	endpoint->view.lid = soft_port_lid(&endpoint->context->addresses.identity, attr->port_num);
@@ -234,7 +236,7 @@ void soft_qp_apply(struct soft_qp *qp, enum ibv_qp_state from, int mask)
 	if (!qp->addressed)
 		soft_requester_address(qp, &qp->route, qp->attr.dest_qp_num, 0);
 
-	sq->gated = sq->managed || state == IBV_QPS_SQD;
+	soft_sq_set_gated(qp);
 	if (state == IBV_QPS_RESET) {
 		reset(qp);
 	} else if (state == IBV_QPS_ERR && from != IBV_QPS_ERR) {

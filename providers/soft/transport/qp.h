@@ -6,6 +6,14 @@
 #include "transport/endpoint.h"
 #include "transport/wqe.h"
 
+/* What injected faults have in store for the request before @judged. */
+struct soft_fate {
+	uint32_t judged;
+	uint8_t status;
+	bool dropped, eventful;
+	uint64_t request, delay;
+};
+
 struct soft_sq {
 	uint8_t *wqes;
 	uint32_t mask, stride;
@@ -22,7 +30,7 @@ struct soft_sq {
 	uint8_t one_sided_run;
 
 	bool running; /* the state allows sending, and no retry is awaited */
-	bool gated;   /* managed, or in SQD: not all that is posted may run */
+	bool gated;   /* managed, in SQD or under faults: not all that is posted may run */
 	bool managed, draining, reports_drained;
 	uint32_t enabled, drain_end;
 	struct soft_gate gate;
@@ -30,6 +38,7 @@ struct soft_sq {
 	uint8_t retries, rnr_retries; /* used since the last success */
 	struct soft_timer retry_timer;
 	struct soft_list member; /* runnable, or waiting for room or for a CQ */
+	struct soft_fate fate;
 };
 
 /* What the peer's segment said at one epoch about the key that was used last. */
@@ -95,6 +104,12 @@ SOFT_INLINE bool soft_wqe_follows(const struct soft_qp *qp, const struct soft_wq
 {
 	return soft_is(wqe->opcode, opcodes) && !(wqe->flags & SOFT_FENCE) &&
 	       soft_wqe_is_addressed(qp, wqe);
+}
+
+static inline void soft_sq_set_gated(struct soft_qp *qp)
+{
+	qp->sq.gated =
+		qp->sq.managed || qp->attr.qp_state == IBV_QPS_SQD || qp->endpoint.context->faults;
 }
 
 void soft_qp_init(struct soft_context *context, struct soft_qp *qp, enum soft_transport transport);

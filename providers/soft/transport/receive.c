@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "faults/faults.h"
 #include "transport/local.h"
 
 /*
@@ -121,7 +122,7 @@ enum soft_verdict soft_receive_multicast(struct soft_request *request)
 		    (endpoint->blocks_own_multicast &&
 		     soft_request_source_qpn(request) == endpoint->number))
 			continue;
-		verdict = soft_receive_whole(request, 0);
+		verdict = soft_faults_screen(request) ?: soft_receive_whole(request, 0);
 		if (verdict != SOFT_ACCEPTED)
 			soft_request_reject(request, verdict);
 	}

@@ -2,6 +2,7 @@
 /* Running send queues: order, destinations and fairness. */
 #include "transport/requester.h"
 
+#include "faults/faults.h"
 #include "transport/bypass.h"
 #include "transport/engine.h"
 #include "transport/local.h"
@@ -146,6 +147,8 @@ SOFT_INLINE enum soft_step execute(struct soft_qp *qp, struct soft_wqe *wqe, uin
 	struct soft_sq *sq = &qp->sq;
 	enum soft_step step;
 
+	if (unlikely(sq->gated) && (step = soft_faults_meet_request(qp)) != SOFT_STEP_BY_RING)
+		return step;
 	if (unlikely(!soft_is(wqe->opcode, SOFT_REMOTE)))
 		return sq->done == sq->next ? soft_local_execute(qp, wqe) : SOFT_STEP_AFTER_REST;
 	if (unlikely(wqe->flags & SOFT_FENCE) && sq->reading && sq->done != sq->next)

@@ -2,6 +2,7 @@
 /* Admitting requests, and executing the one-sided ones. */
 #include "transport/responder.h"
 
+#include "faults/faults.h"
 #include "memory/atomic.h"
 #include "transport/flow.h"
 #include "transport/receive.h"
@@ -139,6 +140,8 @@ static SOFT_COLD void establish(struct soft_request *request)
 {
 	struct soft_endpoint *endpoint = request->endpoint;
 
+	if (soft_port_is_down(endpoint->context, endpoint->port))
+		return;
 	endpoint->established = true;
 	if (request->xrc_target) {
 		soft_xrc_raise(endpoint->context, request->xrc_target, IBV_EVENT_COMM_EST);
@@ -220,8 +223,10 @@ SOFT_INLINE enum soft_verdict execute_datagram(struct soft_request *request)
 		request->endpoint->context->qkey_violations++;
 		return drop(request, "has another Q_Key");
 	}
-	return soft_receive_whole(
-		request, request->message.flags & SOFT_MESSAGE_GRH ? 0 : sizeof(struct ibv_grh));
+	return soft_faults_screen(request)
+		       ?: soft_receive_whole(request, request->message.flags & SOFT_MESSAGE_GRH
+							      ? 0
+							      : sizeof(struct ibv_grh));
 }
 
 SOFT_INLINE enum soft_verdict execute(struct soft_request *request)
@@ -250,7 +255,7 @@ SOFT_INLINE enum soft_verdict execute(struct soft_request *request)
 		return execute_datagram(request);
 
 	verdict = transport == SOFT_DC ? admit_dc(request) : admit_connected(request);
-	if (unlikely(verdict != SOFT_ACCEPTED))
+	if (unlikely(verdict != SOFT_ACCEPTED) || (verdict = soft_faults_screen(request)))
 		return verdict;
 	if (!soft_is(message->opcode, SOFT_SENDS))
 		verdict = execute_one_sided(request);

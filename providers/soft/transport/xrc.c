@@ -39,6 +39,7 @@ void soft_xrc_assume(struct soft_endpoint *endpoint, struct soft_xrc_target *tar
 		attr->qp_access_flags &
 		(attr->max_dest_rd_atomic ? SOFT_ACCESS_REMOTE : IBV_ACCESS_REMOTE_WRITE);
 	endpoint->min_rnr_timer = attr->min_rnr_timer;
+	endpoint->port = attr->port_num;
 	endpoint->psn = &target->psn;
 	endpoint->view.peer_qpn = attr->dest_qp_num;
 	endpoint->view.lid = target->lid;

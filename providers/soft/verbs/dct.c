@@ -76,6 +76,7 @@ static struct ibv_exp_dct *create_dct(struct ibv_context *ibv, struct ibv_exp_dc
 		.dct = &dct->ibv,
 		.source.event.element.dct = &dct->ibv,
 	};
+	dct->endpoint.port = attr->port;
 	soft_endpoint_init(context, &dct->endpoint, SOFT_DC);
 	soft_endpoint_insert(&dct->endpoint);
 	soft_endpoint_publish(&dct->endpoint);

@@ -15,6 +15,7 @@
 enum {
 	WIDTH_4X = 2,
 	SPEED_EDR = 32,
+	PHYSICAL_POLLING = 2,
 	PHYSICAL_LINK_UP = 5,
 	ONE_VIRTUAL_LANE = 1
 };
@@ -109,6 +110,10 @@ static int query_port(struct ibv_context *ibv, uint8_t port, struct ibv_port_att
 		.active_speed = SPEED_EDR,
 		.phys_state = PHYSICAL_LINK_UP,
 	};
+	if (soft_port_is_down(context, port)) {
+		attr->state = IBV_PORT_DOWN;
+		attr->phys_state = PHYSICAL_POLLING;
+	}
 	if (identity->ethernet) {
 		attr->link_layer = IBV_LINK_LAYER_ETHERNET;
 		attr->port_cap_flags = IBV_PORT_IP_BASED_GIDS;
