@@ -24,6 +24,26 @@ TEST_EACH(the_nth_request_fails_and_has_no_effect, variant, RELIABLE_TRANSPORTS 
 	expect_delivery(client, server, 100);
 }
 
+TEST_EACH(each_request_of_a_list_is_counted, way, WAYS)
+{
+	struct request requests[6];
+	struct ibv_exp_send_wr list[ARRAY_SIZE(requests)];
+
+	pair_open(.way = way);
+	/* These open whichever shortcut the way has. */
+	for (int i = 0; i < 3; i++)
+		perform(client, OK, IBV_WR_RDMA_WRITE, .length = 8);
+	for (int i = 0; i < ARRAY_SIZE(list); i++) {
+		requests[i] = *REQUEST(.opcode = IBV_WR_RDMA_WRITE, .id = i, .length = 8);
+		list[i] = exp_request(client, &requests[i]);
+		list[i].next = i + 1 < ARRAY_SIZE(list) ? &list[i + 1] : NULL;
+	}
+	inject(client, "send:4:GENERAL_ERR");
+	expect_ok(try_exp_send(client, list));
+	for (int i = 0; i < 4; i++)
+		expect_sent(client, i, i < 3 ? OK : IBV_WC_GENERAL_ERR);
+}
+
 TEST_EACH(every_status_can_be_chosen_on_every_api, variant, IBV_WC_TM_ERR)
 {
 	pair_open(.api = variant % APIS);

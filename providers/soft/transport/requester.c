@@ -175,6 +175,9 @@ static uint32_t gated_end(const struct soft_qp *qp)
 
 	if (qp->attr.qp_state == IBV_QPS_SQD && soft_before(sq->drain_end, end))
 		end = sq->drain_end;
+	/* Faults meet each request by itself. */
+	if (qp->endpoint.context->faults && soft_before(sq->next, end))
+		return sq->next + 1;
 	return soft_before(end, sq->next) ? sq->next : end;
 }
 
