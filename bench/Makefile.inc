@@ -29,6 +29,8 @@ bench-docs:
 	$(top_srcdir)/bench/update-docs bench $(top_srcdir)/docs
 .PHONY: bench bench-soft-roce bench-docs
 
+dist_check_SCRIPTS += bench/smoke.sh
+TESTS += bench/smoke.sh
 EXTRA_DIST += bench/README.md bench/update-docs
 CLEANFILES += bench/results.* bench/soft-roce.*
 CLEAN_DIRS += bench/ucx

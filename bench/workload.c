@@ -185,7 +185,7 @@ struct workload workload_parse(const char *words)
 	complete(&work);
 	rule = objection(&work);
 	if (rule)
-		errx(2, "%s: %s", words, rule);
+		errx(2, "%s: %s", words + strspn(words, " "), rule);
 	return work;
 }
 

@@ -9,6 +9,7 @@ example_programs = examples/demo examples/burst examples/cross_channel examples/
 	examples/device_memory examples/masked_atomics examples/on_demand examples/shared_mr \
 	examples/timestamps examples/umr examples/windows
 noinst_PROGRAMS += $(example_programs)
+TESTS += $(example_programs)
 
 examples_demo_LDADD = $(example_libs)
 examples_burst_LDADD = $(example_libs)

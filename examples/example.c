@@ -4,6 +4,9 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 120 };
 
 void must_failed(const char *file, int line, const char *condition)
 {
@@ -22,6 +25,8 @@ struct node open_node(const char *device)
 	struct ibv_port_attr port;
 	struct ibv_device **list;
 
+	/* The examples wait without a deadline, so a lost completion must end them somehow. */
+	alarm(PATIENCE_SECONDS);
 	if (!device) {
 		/* Beside real devices, the software one is listed only on request. */
 		device = "soft_0";
