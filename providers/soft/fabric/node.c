@@ -112,7 +112,8 @@ void soft_node_disown(struct soft_node *node)
 
 /*
  * A thread that is off its CPU is harmless: the kernel restarts its guarded store, and its next
- * process_vm_* call finds an empty iovec. In state D it may be inside such a call.
+ * process_vm_* call finds an empty iovec. In state D it may be inside such a call. One of our own
+ * process is always awaited, since its loads would fault if the memory were unmapped.
  */
 static void await_requester(struct soft_link *link, uint32_t epoch)
 {
@@ -127,7 +128,7 @@ static void await_requester(struct soft_link *link, uint32_t epoch)
 			continue;
 		}
 		state = soft_thread_state(link->pid, (pid_t)(uint32_t)mark);
-		if (state != 'R' && state != 'D')
+		if (state != 'R' && state != 'D' && link->pid != getpid())
 			return;
 		sched_yield();
 	}

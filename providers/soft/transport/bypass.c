@@ -48,6 +48,15 @@ SOFT_INLINE struct soft_guard begin_access(struct soft_qp *qp)
 	return (struct soft_guard){ &link->segment->epoch, qp->shortcut.epoch };
 }
 
+/*
+ * The guard covers stores only. Memory of our own process may be unmapped once it is revoked, so
+ * even a load needs this look, after which the owner waits for our mark.
+ */
+SOFT_INLINE bool may_load(const struct soft_guard *guard)
+{
+	return load_relaxed(guard->epoch) == guard->expected;
+}
+
 /* If the responder's PSN cannot be advanced any more, neither is ours, and they still agree. */
 SOFT_INLINE void end_access(struct soft_qp *qp, uint32_t packets, const struct soft_guard *guard)
 {
@@ -206,6 +215,8 @@ static size_t copy_mapped(struct soft_qp *qp, const struct soft_wqe *wqe, const 
 	uint8_t *remote = qp->shortcut.mapped + (wqe->addr - qp->shortcut.iova) + qp->sq.offset;
 	bool reads = wqe->opcode == SOFT_READ;
 
+	if (!may_load(guard))
+		return 0;
 	return (is_relaxed(qp, wqe, local) ? soft_copy_guarded_relaxed : soft_copy_guarded_long)(
 		reads ? local->start : remote, reads ? remote : local->start, local->length, guard);
 }
@@ -312,6 +323,10 @@ SOFT_INLINE bool run_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint3
 	struct soft_sq *sq = &qp->sq;
 	uint32_t first = sq->next, next = first;
 
+	if (unlikely(!may_load(&guard))) {
+		end_access(qp, 0, &guard);
+		return false;
+	}
 	while (wqe->length - 1 < SHORT_LENGTH && !(wqe->flags & SOFT_CALCULATED) &&
 	       shortcut_covers(shortcut, wqe) &&
 	       apply_short(qp, wqe, shortcut->mapped + (wqe->addr - shortcut->iova), &guard)) {
