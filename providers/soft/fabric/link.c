@@ -58,11 +58,19 @@ void soft_link_greet(struct soft_node *node, struct soft_link *link)
 	if (link->greeting_due)
 		return;
 	link->greeting_sent = true;
-	if (link->outbound_fd >= 0)
-		close(link->outbound_fd);
-	link->outbound_fd = -1;
 	atomic_store(&link->record->greeted, true);
 	soft_node_ring(link->record, SOFT_ENGINE_ASLEEP);
+}
+
+void soft_link_follow_up(struct soft_node *node, struct soft_link *link)
+{
+	if (link->outbound_fd >= 0 && atomic_load(&link->outbound->accepted)) {
+		close(link->outbound_fd);
+		link->outbound_fd = -1;
+	}
+	/* A node that is short of descriptors or memory reads a greeting and loses it. */
+	if (link->greeting_due || (link->outbound_fd >= 0 && !atomic_load(&link->record->greeted)))
+		soft_link_greet(node, link);
 }
 
 int soft_link_connect(struct soft_node *node, struct soft_link *link)

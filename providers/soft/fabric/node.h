@@ -37,7 +37,7 @@ struct soft_link {
 	pid_t pid; /* 0 unless we share a PID namespace */
 
 	bool greeting_due, greeting_sent;
-	int outbound_fd; /* kept until a greeting has carried it */
+	int outbound_fd; /* kept until the other node has accepted it */
 	struct soft_list member;
 };
 
@@ -72,6 +72,14 @@ void soft_link_accept(struct soft_node *node, struct soft_link *link,
 		      const struct soft_greeting *greeting);
 /* Sends the greeting that is due, if the other node's socket has room. */
 void soft_link_greet(struct soft_node *node, struct soft_link *link);
+
+/* Greets again for as long as the link is not settled. */
+void soft_link_follow_up(struct soft_node *node, struct soft_link *link);
+
+static inline bool soft_link_is_settled(const struct soft_link *link)
+{
+	return !link->greeting_due && link->outbound_fd < 0;
+}
 
 static inline bool soft_link_is_alive(const struct soft_link *link)
 {

@@ -90,6 +90,7 @@ struct soft_ring {
  * ring has succeeded. Replies have a ring of their own and never wait, so nothing can deadlock.
  */
 struct soft_channel {
+	atomic_bool accepted;  /* the responder has all that it needs to serve the channel */
 	atomic_bool policed;   /* the responder will wait for the mark when it revokes */
 	atomic_bool bypassing; /* the requester has begun to bypass the ring */
 	/* While the requester touches the responder's memory: the epoch it saw, above its thread.

@@ -133,6 +133,7 @@ static void accept_greeting(struct soft_peer *peer, const struct soft_greeting *
 	if (peer->sources) {
 		peer->incoming.ring = &peer->link.inbound->requests;
 		peer->replies.ring = &peer->link.inbound->replies;
+		atomic_store(&peer->link.inbound->accepted, true);
 	}
 	soft_peer_watch(peer);
 }

@@ -91,7 +91,7 @@ void soft_progress_stop_watching(struct soft_context *context)
 
 static bool has_business(const struct soft_peer *peer)
 {
-	return soft_peer_has_flights(peer) || peer->link.greeting_due ||
+	return soft_peer_has_flights(peer) || !soft_link_is_settled(&peer->link) ||
 	       !soft_list_empty(&peer->waiting) ||
 	       (peer->incoming.ring && soft_ring_peek(&peer->incoming));
 }
@@ -101,8 +101,7 @@ static bool tend(struct soft_peer *peer, uint64_t now)
 {
 	uint32_t activity;
 
-	if (peer->link.greeting_due)
-		soft_link_greet(&peer->context->node, &peer->link);
+	soft_link_follow_up(&peer->context->node, &peer->link);
 	soft_replies_collect(peer, true);
 	if (peer->policy.streaming && soft_peer_has_flights(peer))
 		soft_policy_review(peer, now);
