@@ -58,6 +58,8 @@ char soft_thread_state(pid_t pid, pid_t tid)
 
 	snprintf(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid);
 	fd = open(text, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && errno == EMFILE)
+		return SOFT_NO_DESCRIPTOR;
 	/* If we cannot look, the thread must be taken to be running. */
 	if (fd < 0)
 		return errno == ENOENT || errno == ESRCH ? 'X' : 'R';

@@ -17,7 +17,8 @@ bool soft_barriers_register(void);
 void soft_barrier_process(void);
 void soft_barrier_fabric(void);
 
-/* The state letter of ps(1), or 'X' if there is no such thread. */
+/* The state letter of ps(1), 'X' if there is no such thread, or else SOFT_NO_DESCRIPTOR. */
+#define SOFT_NO_DESCRIPTOR '\0'
 char soft_thread_state(pid_t pid, pid_t tid);
 
 /* Names our PID namespace. 0 if /proc does not show that namespace. */

@@ -2,6 +2,7 @@
 /* Joining and leaving a fabric, and taking access back from peers. */
 #include "fabric/node.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -27,6 +28,13 @@ static int enter_fabric(struct soft_node *node, uint64_t fabric_id)
 	return error;
 }
 
+static void drop_spare(struct soft_node *node)
+{
+	if (node->spare_fd >= 0)
+		close(node->spare_fd);
+	node->spare_fd = -1;
+}
+
 int soft_node_open(struct soft_node *node, uint64_t fabric_id, bool has_barriers)
 {
 	int error;
@@ -42,9 +50,11 @@ int soft_node_open(struct soft_node *node, uint64_t fabric_id, bool has_barriers
 		error = errno;
 		goto close_segment;
 	}
-	error = enter_fabric(node, fabric_id);
+	node->spare_fd = fcntl(node->segment_fd, F_DUPFD_CLOEXEC, 0);
+	error = node->spare_fd < 0 ? errno : enter_fabric(node, fabric_id);
 	if (!error)
 		return 0;
+	drop_spare(node);
 
 	munmap(node->segment, sizeof(*node->segment));
 close_segment:
@@ -77,6 +87,7 @@ void soft_node_resign(struct soft_node *node)
 
 void soft_node_close(struct soft_node *node)
 {
+	drop_spare(node);
 	munmap(node->registry, sizeof(*node->registry));
 	munmap(node->segment, sizeof(*node->segment));
 	if (node->segment_fd >= 0)
@@ -104,10 +115,23 @@ void soft_node_disown(struct soft_node *node)
 	close(node->directory.registry_fd);
 	close(node->segment_fd);
 	close(node->socket_fd);
+	drop_spare(node);
 	node->directory.registry_fd = -1;
 	node->socket_fd = -1;
 	/* The child can still allocate, from an arena of its own. */
 	node->segment_fd = soft_memfd_create("ibv-soft-segment", segment.st_size);
+}
+
+static char state_of(struct soft_node *node, pid_t pid, pid_t tid)
+{
+	char state = soft_thread_state(pid, tid);
+
+	if (state != SOFT_NO_DESCRIPTOR)
+		return state;
+	drop_spare(node);
+	state = soft_thread_state(pid, tid);
+	node->spare_fd = fcntl(node->segment_fd, F_DUPFD_CLOEXEC, 0);
+	return state == SOFT_NO_DESCRIPTOR ? 'R' : state;
 }
 
 /*
@@ -115,7 +139,7 @@ void soft_node_disown(struct soft_node *node)
  * process_vm_* call finds an empty iovec. In state D it may be inside such a call. One of our own
  * process is always awaited, since its loads would fault if the memory were unmapped.
  */
-static void await_requester(struct soft_link *link, uint32_t epoch)
+static void await_requester(struct soft_node *node, struct soft_link *link, uint32_t epoch)
 {
 	for (unsigned int looks = 1;; looks++) {
 		uint64_t mark = load_acquire(&link->inbound->mark);
@@ -127,7 +151,7 @@ static void await_requester(struct soft_link *link, uint32_t epoch)
 			soft_cpu_relax();
 			continue;
 		}
-		state = soft_thread_state(link->pid, (pid_t)(uint32_t)mark);
+		state = state_of(node, link->pid, (pid_t)(uint32_t)mark);
 		if (state != 'R' && state != 'D' && link->pid != getpid())
 			return;
 		sched_yield();
@@ -152,6 +176,6 @@ void soft_node_revoke(struct soft_node *node)
 		fenced = true;
 		/* The requester has now seen the new epoch, or we see its mark and its iovec. */
 		__atomic_store_n(&link->inbound->remote.iov_len, 0, __ATOMIC_SEQ_CST);
-		await_requester(link, epoch);
+		await_requester(node, link, epoch);
 	}
 }

@@ -17,6 +17,7 @@ struct soft_node {
 	struct soft_registry *registry;
 	uint32_t number, generation;
 	int segment_fd, socket_fd;
+	int spare_fd; /* given up for a moment when a revocation finds no descriptor free */
 	/* 0 if this process can neither police its peers nor be policed, and so uses only rings. */
 	uint64_t pid_namespace;
 	struct soft_list links;
