@@ -92,7 +92,7 @@ struct soft_peer {
 
 	/* How it is doing. */
 	uint32_t activity_seen, tail_seen, tail_at_last_look;
-	uint64_t progressed_at, stalled_at;
+	uint64_t progressed_at, tended_at, stalled_at;
 	bool stuck; /* unreliable traffic is dropped rather than kept waiting */
 
 	struct soft_bulk bulk;

@@ -11,6 +11,8 @@
 /* Longer than an application that polls takes between polls, and shorter than a wake-up. */
 #define STALL (10 * SOFT_USEC)
 #define CENSUS_PERIOD (100 * SOFT_MSEC)
+/* Longer than the engine's naps. A longer gap between chores means that we were stopped. */
+#define LONGEST_GAP (50 * SOFT_MSEC)
 #define SETTLE_ROUNDS 32
 
 static bool take_flag(atomic_bool *flag)
@@ -105,6 +107,10 @@ static bool tend(struct soft_peer *peer, uint64_t now)
 	soft_replies_collect(peer, true);
 	if (peer->policy.streaming && soft_peer_has_flights(peer))
 		soft_policy_review(peer, now);
+	/* Whatever stopped us may have stopped the peer too, so that time is not its silence. */
+	if (peer->progressed_at && now - peer->tended_at > LONGEST_GAP)
+		peer->progressed_at += now - peer->tended_at - LONGEST_GAP;
+	peer->tended_at = now;
 	if (!soft_peer_has_flights(peer))
 		peer->progressed_at = 0;
 	else if (!peer->progressed_at || peer->tail_seen != peer->requests.tail)
