@@ -35,6 +35,7 @@ static void withdraw_bias(struct soft_lock *lock)
 		return;
 	lock->streak_for_bias = soft_min(2 * lock->streak_for_bias, STREAK_FOR_BIAS);
 	soft_barrier_process();
+	SOFT_UNCANCELLABLE;
 	for (unsigned int looks = 0; load_acquire(&seat->taken); looks++) {
 		/* Sleeping lets a holder of lower priority run, which yielding does not. */
 		if (looks < 100)

@@ -4,6 +4,7 @@
 #define SOFT_BASE_UTIL_H
 
 #include <infiniband/driver_exp.h>
+#include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -24,6 +25,24 @@
 #define load_acquire(pointer) atomic_load_explicit(pointer, memory_order_acquire)
 #define store_relaxed(pointer, value) atomic_store_explicit(pointer, value, memory_order_relaxed)
 #define store_release(pointer, value) atomic_store_explicit(pointer, value, memory_order_release)
+
+static inline int soft_cancellation_disable(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	return state;
+}
+
+static inline void soft_cancellation_restore(const int *state)
+{
+	pthread_setcancelstate(*state, NULL);
+}
+
+/* For a block that may reach a cancellation point of the C library with a lock held. */
+#define SOFT_UNCANCELLABLE                                                                         \
+	int cancellation __attribute__((cleanup(soft_cancellation_restore), unused)) =             \
+		soft_cancellation_disable()
 
 #define SOFT_CACHE_LINE 64
 #define SOFT_USEC UINT64_C(1000)

@@ -69,6 +69,7 @@ static void merge(struct ibv_gid_entry *slots, size_t slot_count, struct ibv_gid
 
 void soft_hosts_refresh(struct soft_addresses *addresses)
 {
+	SOFT_UNCANCELLABLE;
 	struct ibv_gid_entry found[SLOTS];
 	uint64_t now = soft_now();
 	struct nl_cache *cache;

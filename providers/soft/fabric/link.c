@@ -75,6 +75,7 @@ void soft_link_follow_up(struct soft_node *node, struct soft_link *link)
 
 int soft_link_connect(struct soft_node *node, struct soft_link *link)
 {
+	SOFT_UNCANCELLABLE;
 	int fd = soft_memfd_create("ibv-soft-channel", sizeof(*link->outbound));
 	int error;
 

@@ -124,6 +124,7 @@ void soft_node_disown(struct soft_node *node)
 
 static char state_of(struct soft_node *node, pid_t pid, pid_t tid)
 {
+	SOFT_UNCANCELLABLE;
 	char state = soft_thread_state(pid, tid);
 
 	if (state != SOFT_NO_DESCRIPTOR)

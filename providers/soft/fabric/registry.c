@@ -187,6 +187,7 @@ struct soft_record *soft_record_open(struct soft_registry *registry, struct soft
 
 bool soft_records_lock(struct soft_registry *registry)
 {
+	SOFT_UNCANCELLABLE;
 	if (soft_robust_lock(&registry->records_lock, soft_now() + SOFT_SEC))
 		return true;
 	errno = ETIMEDOUT;

@@ -37,6 +37,7 @@ static struct soft_arena_block *take_block(struct soft_arena *arena, struct soft
 static void return_block(struct soft_arena *arena, struct soft_node *node,
 			 struct soft_arena_block *block)
 {
+	SOFT_UNCANCELLABLE;
 	unsigned int order = soft_log2_up(block->length);
 
 	fallocate(node->segment_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,

@@ -56,6 +56,7 @@ static void drop_revoked_imports(struct soft_mappings *mappings, const struct so
 static struct verbs_exp_shared_pages *import(struct soft_mappings *mappings, uint32_t key,
 					     const struct soft_key_view *view)
 {
+	SOFT_UNCANCELLABLE;
 	bool writable = view->access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
 	size_t slot;
 

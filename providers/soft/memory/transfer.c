@@ -28,6 +28,7 @@ int soft_populate(uint64_t addr, uint64_t length, bool write)
 static bool transfer_paged(const struct soft_node *node, uint64_t host, uint8_t *buffer,
 			   size_t length, bool store, bool relaxed)
 {
+	SOFT_UNCANCELLABLE;
 	const off_t scratch = offsetof(struct soft_segment, scratch);
 
 	while (length) {

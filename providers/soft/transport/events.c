@@ -29,6 +29,7 @@ static void count_up(const struct soft_context *context, int fd)
 /* If a reader got there first, it finds the queue empty and reads again. */
 static void count_down(const struct soft_context *context, int fd)
 {
+	SOFT_UNCANCELLABLE;
 	uint64_t one;
 
 	if (context->engine.started)

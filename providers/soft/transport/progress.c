@@ -22,6 +22,7 @@ static bool take_flag(atomic_bool *flag)
 
 void soft_answer_doorbell(struct soft_context *context)
 {
+	SOFT_UNCANCELLABLE;
 	struct soft_node_record *record = context->node.record;
 	int saved_errno = errno;
 
@@ -136,6 +137,7 @@ static void watch_the_dead(struct soft_context *context)
 
 void soft_progress_chores(struct soft_context *context)
 {
+	SOFT_UNCANCELLABLE;
 	uint64_t now = soft_now();
 	bool fenced = false;
 

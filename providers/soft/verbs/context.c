@@ -77,6 +77,7 @@ static int change_setting(struct ibv_context *ibv, const char *name, const char 
 
 int soft_init_context(struct verbs_device *device, struct ibv_context *ibv, int cmd_fd)
 {
+	SOFT_UNCANCELLABLE;
 	struct soft_verbs_context *context = to_verbs_context(ibv);
 	const struct verbs_exp_setting *faults = &soft_settings[SOFT_SETTING_FAULTS];
 	char plan[VERBS_MAX_ENV_VAL];
@@ -135,6 +136,7 @@ static void destroy_objects(struct ibv_context *ibv)
 
 void soft_uninit_context(struct verbs_device *device, struct ibv_context *ibv)
 {
+	SOFT_UNCANCELLABLE;
 	struct soft_verbs_context *context = to_verbs_context(ibv);
 
 	(void)device;

@@ -47,6 +47,7 @@ void *soft_object_create(struct ibv_context *ibv, enum soft_kind kind, size_t si
 
 void *soft_object_destroy(struct ibv_context *ibv, struct soft_object *object)
 {
+	SOFT_UNCANCELLABLE;
 	struct soft_verbs_context *context = to_verbs_context(ibv);
 	int saved_errno = errno;
 
