@@ -91,6 +91,12 @@ static inline bool soft_node_is_alive(struct soft_node_record *node)
 	return (word & FUTEX_TID_MASK) && !(word & FUTEX_OWNER_DIED);
 }
 
+/* The engine's thread id in the node's PID namespace, or 0 once it has gone. */
+static inline pid_t soft_node_engine(struct soft_node_record *node)
+{
+	return __atomic_load_n(&node->alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+}
+
 /* Rings the doorbell, and wakes the engine if it is at least as deeply asleep as @from. */
 void soft_node_ring(struct soft_node_record *node, enum soft_engine_state from);
 

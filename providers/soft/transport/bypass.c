@@ -202,8 +202,9 @@ static size_t copy_by_kernel(struct soft_qp *qp, const struct soft_wqe *wqe, str
 	__atomic_store_n(&remote->iov_len, length, __ATOMIC_SEQ_CST);
 	if (atomic_load(guard->epoch) != guard->expected)
 		return 0;
-	copied = (reads ? process_vm_readv : process_vm_writev)(peer->link.pid, pieces, count,
-								remote, 1, 0);
+	/* The process's id would outlive an exec, and name a stranger's memory. */
+	copied = (reads ? process_vm_readv : process_vm_writev)(soft_node_engine(peer->link.record),
+								pieces, count, remote, 1, 0);
 	if (copied < 0 && errno != EFAULT && errno != ENOMEM)
 		peer->policy.kernel_refused = true;
 	return copied < 0 ? 0 : copied;
