@@ -133,6 +133,7 @@ void soft_faults_arm(struct soft_faults *faults, const struct soft_fault_plan *p
 	faults->plan = *plan;
 	faults->requests = faults->unreliable_messages = faults->arrivals = faults->receives = 0;
 	context->faults = plan->count || faults->dead ? faults : NULL;
+	soft_flows_forget(context);
 	prepare_queues(context);
 	for (size_t i = 0; i < SOFT_MAX_FAULT_RULES; i++) {
 		const struct soft_fault_rule *rule = &faults->plan.rules[i];

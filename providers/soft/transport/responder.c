@@ -300,8 +300,8 @@ static void remember_flow(const struct soft_request *request)
 	if (!soft_is(message->opcode, SOFT_OP(SEND) | SOFT_OP(SEND_IMM)) ||
 	    (message->flags & SOFT_MESSAGE_WHOLE) != SOFT_MESSAGE_WHOLE ||
 	    message->length > SOFT_FLOW_LENGTH || transport > SOFT_DC || transport == SOFT_XRC ||
-	    message->envelope.dlid == SOFT_LID_MULTICAST || endpoint->rq->max_inline ||
-	    endpoint->cq->overrun ||
+	    message->envelope.dlid == SOFT_LID_MULTICAST || endpoint->context->faults ||
+	    endpoint->rq->max_inline || endpoint->cq->overrun ||
 	    (transport != SOFT_UD && message->mtu != endpoint->view.mtu && transport != SOFT_DC))
 		return;
 	request->peer->flow = (struct soft_flow){
