@@ -172,7 +172,12 @@ static void judge(const struct side *sides, enum aspect first, struct tally *tal
 	}
 }
 
-/* A sequence ends at its first difference, after which the two sides are no longer alike. */
+static bool refused(const struct side *side)
+{
+	return !strstr(side->seen[RESULT], "ok");
+}
+
+/* A sequence ends at the first difference that leaves the two sides unlike. */
 static void run_sequence(enum transport transport, struct tally *tally)
 {
 	static const char *const names[] = { [RC] = "RC", [UC] = "UC", [UD] = "UD" };
@@ -200,11 +205,10 @@ static void run_sequence(enum transport transport, struct tally *tally)
 			take_step(side);
 		}
 		different = settle(sides);
-		if (different != ASPECTS) {
-			judge(sides, different, tally);
+		judge(sides, different, tally);
+		tally->agreed += different == ASPECTS;
+		if (different != ASPECTS && !(refused(&sides[SOFT]) && refused(&sides[KERNEL])))
 			break;
-		}
-		tally->agreed++;
 	}
 	close_all_ends();
 }

@@ -47,6 +47,15 @@ TEST(a_qp_on_an_srq_takes_no_receives_of_its_own)
 	expect_eq(ibv_post_recv(server->qp, &wr, &bad), EINVAL);
 }
 
+/* perftest asks for it with -c DC. */
+TEST(a_basic_srq_has_a_number_too)
+{
+	uint32_t number = 0;
+
+	pair_create(CONFIG(.srq = true));
+	expect_ok(ibv_get_srq_num(server->srq, &number));
+}
+
 TEST(the_limit_fires_once_when_the_queue_falls_below_it)
 {
 	pair_open(.srq = true);

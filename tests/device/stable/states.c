@@ -88,6 +88,16 @@ static int optional_mask(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv
 	return access | IBV_QP_CUR_STATE | (responds ? IBV_QP_MIN_RNR_TIMER : 0);
 }
 
+/* Linux drops what concerns the other half of an XRC connection, and perftest relies on that. */
+static int ignored_mask(enum ibv_qp_type type)
+{
+	if (type == IBV_QPT_XRC_SEND)
+		return IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	if (type == IBV_QPT_XRC_RECV)
+		return IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
+	return 0;
+}
+
 TEST_EACH(each_attribute_is_required_optional_or_refused, kind, ARRAY_SIZE(kinds))
 {
 	static const enum ibv_qp_state moves[][2] = {
@@ -109,7 +119,7 @@ TEST_EACH(each_attribute_is_required_optional_or_refused, kind, ARRAY_SIZE(kinds
 			if (bit & (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE))
 				continue;
 			if (try_move(end, from, to, required ^ bit) !=
-			    !!(bit & optional_mask(type, from, to)))
+			    !!(bit & (optional_mask(type, from, to) | ignored_mask(type))))
 				fail_test("bit %#x is misjudged from state %d to %d", bit, from,
 					  to);
 		}
@@ -204,14 +214,23 @@ TEST(a_query_returns_what_was_set)
 	expect(init.qp_type == IBV_QPT_RC && init.sq_sig_all && init.qp_context == client->model);
 }
 
-TEST_EACH(posting_needs_the_right_state, api, BUILDER_API)
+TEST_EACH(sends_are_refused_before_rts, api, BUILDER_API)
 {
 	pair_create(CONFIG(.api = api));
 	for (enum ibv_qp_state state = IBV_QPS_RESET; state < IBV_QPS_RTS; state++) {
 		enter(client, state);
 		expect_eq(try_send(client, REQUEST(.opcode = IBV_WR_SEND)), EINVAL);
-		expect_eq(try_receive(client, REQUEST(0)), state == IBV_QPS_RESET ? EINVAL : 0);
 	}
+}
+
+/* The specification starts at INIT, but mlx5 does not check, and old programs rely on that. */
+TEST(receives_may_be_posted_from_reset_on)
+{
+	pair_create(CONFIG(0));
+	post_receive(server, .id = 1);
+	pair_connect(&patient_link);
+	perform(client, OK, IBV_WR_SEND);
+	expect_received(server, 1, OK);
 }
 
 TEST_EACH(the_first_message_in_rtr_establishes_the_connection, variant, 2 * WAYS)
