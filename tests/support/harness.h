@@ -48,6 +48,8 @@ extern _Thread_local struct source_line current_line;
 
 _Noreturn void fail_test(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+#define fail_here(...) (HERE, fail_test(__VA_ARGS__))
+
 /* Unlike Check's own assertions, these cost no system call when they hold. */
 #define expect(condition) ((condition) ? (void)0 : (HERE, fail_test("expected %s", #condition)))
 #define expect_eq(actual, wanted)                                                                  \

@@ -55,7 +55,7 @@ static void expect_event_before(uint64_t period, int messages)
 		if (early)
 			return;
 	}
-	fail_test("the event always waited for the period");
+	fail_here("the event always waited for the period");
 }
 
 TEST(the_count_cuts_the_period_short)

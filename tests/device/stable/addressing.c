@@ -191,7 +191,7 @@ TEST(ethernet_gids_mirror_the_hosts_addresses)
 				  entries[i].ndev_ifindex == if_nametoindex(host->ifa_name);
 		/* A host may have more addresses than a table has room for. */
 		if (!listed && count < 2L * end->port.gid_tbl_len)
-			fail_test("an address of %s has no RoCE v2 GID", host->ifa_name);
+			fail_here("an address of %s has no RoCE v2 GID", host->ifa_name);
 	}
 	freeifaddrs(addresses);
 }

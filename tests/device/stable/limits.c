@@ -196,7 +196,7 @@ TEST_EACH(object_counts_stop_at_the_reported_limits, kind, ARRAY_SIZE(counted))
 
 	for (int i = 0; i < count; i++)
 		if (!(all[i] = objects->make(end)))
-			fail_test("only %d of %d could be made", i, count);
+			fail_here("only %d of %d could be made", i, count);
 	expect_null(objects->make(end), ENOMEM);
 	expect_ok(objects->destroy(all[0]));
 	all[0] = made(objects->make(end));

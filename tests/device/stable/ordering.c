@@ -45,7 +45,7 @@ static void watch_writes(struct end *end, void *argument)
 			uint64_t version = words_of(end)[line * LINE_WORDS + LINE_WORDS - 1];
 
 			if (version < above)
-				fail_test("line %zu landed after a later one", line);
+				fail_here("line %zu landed after a later one", line);
 			above = version;
 		}
 	}
@@ -88,7 +88,7 @@ TEST_EACH(reads_ascend_by_cache_line, variant, 2 * (WAYS - RINGS))
 		for (size_t line = 1; line < watch.length / LINE; line++)
 			if (words_of(client)[line * LINE_WORDS] <
 			    words_of(client)[(line - 1) * LINE_WORDS])
-				fail_test("line %zu was read before an earlier one", line);
+				fail_here("line %zu was read before an earlier one", line);
 	}
 	*watch.stop = true;
 	end_finish(server, &watch, sizeof(watch));

@@ -66,7 +66,7 @@ TEST_EACH(only_the_specified_transitions_exist, kind, ARRAY_SIZE(kinds))
 
 			if (allowed[from][to] != '?' &&
 			    try_move(end, from, to, mask) != (allowed[from][to] == 'y'))
-				fail_test("the move from state %d to %d is misjudged", from, to);
+				fail_here("the move from state %d to %d is misjudged", from, to);
 		}
 	}
 }
@@ -120,7 +120,7 @@ TEST_EACH(each_attribute_is_required_optional_or_refused, kind, ARRAY_SIZE(kinds
 				continue;
 			if (try_move(end, from, to, required ^ bit) !=
 			    !!(bit & (optional_mask(type, from, to) | ignored_mask(type))))
-				fail_test("bit %#x is misjudged from state %d to %d", bit, from,
+				fail_here("bit %#x is misjudged from state %d to %d", bit, from,
 					  to);
 		}
 	}
@@ -178,7 +178,7 @@ TEST(values_out_of_range_are_refused)
 		enter(end, attr.qp_state - 1);
 		if (ibv_modify_qp(end->qp, &attr, required_mask(IBV_QPT_RC, attr.qp_state)) !=
 		    EINVAL)
-			fail_test("bad value %d is not refused with EINVAL", which);
+			fail_here("bad value %d is not refused with EINVAL", which);
 		expect_eq(end_state(end), attr.qp_state - 1);
 	}
 }
