@@ -10,7 +10,7 @@ jobs=$(nproc)
 build_packages='gcc g++ libc6-dev make autoconf automake libtool pkg-config
 	libibverbs-dev libnl-3-dev libnl-route-3-dev libjansson-dev libisal-dev'
 test_packages="$build_packages check cmake ibverbs-utils jq libgf-complete-dev libjerasure-dev
-	perftest ucx-utils"
+	librdmacm-dev perftest ucx-utils"
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -50,13 +50,16 @@ apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=120$missing >
 configure() (
 	directory=$1
 	shift
-	[ -x "$root/configure" ] || "$root/autogen.sh"
+	if [ ! -x "$root/configure" ]; then
+		echo "Configuring"
+		chatter=$("$root/autogen.sh" 2>&1) || die "$chatter"
+	fi
 	mkdir -p "$directory"
 	cd "$directory"
 	if [ $# -gt 0 ] || [ ! -f Makefile ]; then
 		"$root/configure" --quiet "$@"
-	elif grep -q '^HAVE_CHECK_TRUE.*#' config.log && pkg-config --exists check; then
-		# Check has arrived since, and without it most tests would be left out.
+	elif grep -q '^HAVE_.*_TRUE.*#' config.log; then
+		# Something that tests need was absent, and may have been installed since.
 		./config.status --quiet --recheck && ./config.status --quiet
 	fi
 )
