@@ -150,9 +150,13 @@ static void share_cpu(struct pace *pace)
 static void take_turn(struct soft_context *context, struct pace *pace)
 {
 	if (load_relaxed(&context->lock.waiters)) {
-		sched_yield();
-		return;
-	}
+/* Yielding does not let in a waiter that we outrank. */
+if (pace->now < pace->spin_until)
+sched_yield();
+else
+nanosleep(&(struct timespec){ .tv_nsec = YIELD_EVERY }, NULL);
+return;
+}
 	soft_lock_mutex(&context->lock);
 	context->engine.dozing = false;
 	if (work(context, pace)) {
