@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "ethernet/objects.h"
 #include "transport/progress.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
@@ -60,13 +61,19 @@ static void leave_if_empty(struct soft_context *context, size_t group)
 
 static int check_group(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
-	return soft_require(qp->context, qp->qp_type == IBV_QPT_UD, "only a UD QP can join a group")
+	return soft_require(qp->context, qp->qp_type == IBV_QPT_UD,
+			    "only a UD or raw packet QP can join a group")
 		       ?: soft_require(
 				  qp->context,
 				  soft_gid_is_multicast(gid) &&
 					  (to_transport(qp->context)->addresses.identity.ethernet ||
 					   (lid >= SOFT_LID_MULTICAST && lid != PERMISSIVE_LID)),
 				  "a group needs a multicast GID, and a LID from 0xc000 to 0xfffe");
+}
+
+static const uint8_t *mac_of(const union ibv_gid *gid)
+{
+	return gid->raw + sizeof(gid->raw) - ETH_ALEN;
 }
 
 static int attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
@@ -79,6 +86,8 @@ static int attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t l
 	uint32_t members;
 	size_t group;
 
+	if (to_qp(ibv)->wire)
+		return soft_wire_join(to_qp(ibv), mac_of(gid));
 	if (check_group(ibv, gid, lid))
 		return EINVAL;
 	soft_progress_settle(context);
@@ -125,6 +134,8 @@ static int detach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t l
 	struct soft_record *record;
 	SOFT_LOCKED(context);
 
+	if (to_qp(ibv)->wire)
+		return soft_wire_leave(to_qp(ibv), mac_of(gid));
 	if (check_group(ibv, gid, lid))
 		return EINVAL;
 	soft_progress_settle(context);

@@ -7,6 +7,7 @@
 
 #define TIMESTAMPS                                                                                 \
 	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+#define DETAILS (IBV_WC_EX_WITH_CVLAN | IBV_WC_EX_WITH_FLOW_TAG | IBV_WC_EX_WITH_TM_INFO)
 #define KNOWN_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
 
 /* After this no event can name the CQ. */
@@ -52,7 +53,7 @@ static int check_cq(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *a
 			 "parent_domain must be a parent domain of this context"))
 		return EINVAL;
 	if ((flags & ~KNOWN_FLAGS) ||
-	    (attr->wc_flags & ~(uint64_t)(IBV_WC_STANDARD_FLAGS | TIMESTAMPS)))
+	    (attr->wc_flags & ~(uint64_t)(IBV_WC_STANDARD_FLAGS | TIMESTAMPS | DETAILS)))
 		return verbs_exp_refuse(ibv, EOPNOTSUPP,
 					"flags or wc_flags has bits that the device lacks");
 	return 0;
@@ -81,6 +82,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *ibv, struct ibv_cq_ini
 
 	soft_cq_init(&cq->cq, context, cq->buffer.memory, slots);
 	cq->cq.timestamps = attr->wc_flags & TIMESTAMPS;
+	cq->detailed = attr->wc_flags & DETAILS;
 	cq->cq.ignores_overrun = flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
 	cq->cq.channel = attr->channel ? &to_channel(attr->channel)->channel : NULL;
 	cq->cq.source.event.element.cq = &cq->ibv;

@@ -1,13 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* The QP and CQ families of ibv_exp_query_intf. */
+#include "ethernet/post.h"
+#include "ethernet/wire.h"
 #include "verbs/ops.h"
 #include "verbs/poll.h"
 #include "verbs/post.h"
 
 #define NEWEST_VERSION 1
 
+/* Hardware wants the Ethernet header, with room for a VLAN tag, within the first buffer. */
+#define INLINE_HEADER (ETH_HLEN + SOFT_VLAN_SIZE)
+
+static SOFT_NOINLINE int make_frame(struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+				    uint32_t first_length, uint32_t flags, const uint16_t *tag)
+{
+	bool checksums = flags & IBV_EXP_QP_BURST_IP_CSUM;
+	struct ibv_context *ibv = qp->ibv.context;
+
+	if (soft_require(ibv, qp->wire, "only a raw packet QP can insert a VLAN tag") ||
+	    soft_require(ibv, first_length > INLINE_HEADER,
+			 "a frame's first buffer must be longer than %d bytes", INLINE_HEADER))
+		return EINVAL;
+	if (checksums && (flags & IBV_EXP_QP_BURST_TUNNEL))
+		return verbs_exp_refuse(ibv, EOPNOTSUPP,
+					"the device has no checksums inside tunnels");
+	soft_wqe_make_frame(wqe, checksums);
+	wqe->frame.inserts_vlan = tag;
+	wqe->frame.vlan = tag ? *tag : 0;
+	return 0;
+}
+
 SOFT_INLINE int queue_send(struct soft_verbs_qp *qp, const struct ibv_sge *sges, uint32_t count,
-			   uint32_t flags, unsigned int wqe_flags)
+			   uint32_t flags, unsigned int wqe_flags, const uint16_t *tag)
 {
 	struct soft_wqe *wqe;
 	int error;
@@ -17,32 +41,36 @@ SOFT_INLINE int queue_send(struct soft_verbs_qp *qp, const struct ibv_sge *sges,
 		     (flags & IBV_EXP_QP_BURST_FENCE ? SOFT_FENCE : 0);
 	error = soft_post_start(qp, 0, SOFT_SEND, wqe_flags, &wqe)
 			?: soft_wqe_set_buffers(qp, wqe, sges, count);
+	if (unlikely(qp->ibv.qp_type == IBV_QPT_RAW_PACKET || tag) && !error)
+		error = make_frame(qp, wqe, count ? sges->length : 0, flags, tag);
 	qp->qp.sq.posted += !error;
 	return error;
+}
+
+SOFT_INLINE int queue_one(struct ibv_qp *ibv, const struct ibv_sge *sges, uint32_t count,
+			  uint32_t flags, unsigned int wqe_flags, const uint16_t *tag)
+{
+	SOFT_POSTING(to_qp(ibv));
+
+	return queue_send(to_qp(ibv), sges, count, flags, wqe_flags, tag);
 }
 
 static int send_pending(struct ibv_qp *ibv, uint64_t addr, uint32_t length, uint32_t lkey,
 			uint32_t flags)
 {
-	SOFT_POSTING(to_qp(ibv));
-
-	return queue_send(to_qp(ibv), &(struct ibv_sge){ addr, length, lkey }, 1, flags, 0);
+	return queue_one(ibv, &(struct ibv_sge){ addr, length, lkey }, 1, flags, 0, NULL);
 }
 
 static int send_pending_inline(struct ibv_qp *ibv, void *addr, uint32_t length, uint32_t flags)
 {
-	SOFT_POSTING(to_qp(ibv));
-
-	return queue_send(to_qp(ibv), &(struct ibv_sge){ (uintptr_t)addr, length, 0 }, 1, flags,
-			  SOFT_INLINED);
+	return queue_one(ibv, &(struct ibv_sge){ (uintptr_t)addr, length, 0 }, 1, flags,
+			 SOFT_INLINED, NULL);
 }
 
 static int send_pending_sg_list(struct ibv_qp *ibv, struct ibv_sge *sges, uint32_t count,
 				uint32_t flags)
 {
-	SOFT_POSTING(to_qp(ibv));
-
-	return queue_send(to_qp(ibv), sges, count, flags, 0);
+	return queue_one(ibv, sges, count, flags, 0, NULL);
 }
 
 static int send_burst(struct ibv_qp *ibv, struct ibv_sge *sges, uint32_t count, uint32_t flags)
@@ -51,7 +79,7 @@ static int send_burst(struct ibv_qp *ibv, struct ibv_sge *sges, uint32_t count, 
 	SOFT_POSTING(to_qp(ibv));
 
 	for (uint32_t i = 0; i < count && likely(!error); i++)
-		error = queue_send(to_qp(ibv), &sges[i], 1, flags, 0);
+		error = queue_send(to_qp(ibv), &sges[i], 1, flags, 0, NULL);
 	soft_sq_run(&to_qp(ibv)->qp);
 	return error;
 }
@@ -75,27 +103,23 @@ static int recv_burst(struct ibv_qp *ibv, struct ibv_sge *sges, uint32_t count)
 	return error;
 }
 
-static int refuse_vlan(struct ibv_qp *ibv)
-{
-	return verbs_exp_refuse(ibv->context, EINVAL, "only a raw packet QP can insert a VLAN tag");
-}
-
 static int send_pending_vlan(struct ibv_qp *ibv, uint64_t addr, uint32_t length, uint32_t lkey,
 			     uint32_t flags, uint16_t *tag)
 {
-	return tag ? refuse_vlan(ibv) : send_pending(ibv, addr, length, lkey, flags);
+	return queue_one(ibv, &(struct ibv_sge){ addr, length, lkey }, 1, flags, 0, tag);
 }
 
 static int send_pending_inline_vlan(struct ibv_qp *ibv, void *addr, uint32_t length, uint32_t flags,
 				    uint16_t *tag)
 {
-	return tag ? refuse_vlan(ibv) : send_pending_inline(ibv, addr, length, flags);
+	return queue_one(ibv, &(struct ibv_sge){ (uintptr_t)addr, length, 0 }, 1, flags,
+			 SOFT_INLINED, tag);
 }
 
 static int send_pending_sg_list_vlan(struct ibv_qp *ibv, struct ibv_sge *sges, uint32_t count,
 				     uint32_t flags, uint16_t *tag)
 {
-	return tag ? refuse_vlan(ibv) : send_pending_sg_list(ibv, sges, count, flags);
+	return queue_one(ibv, sges, count, flags, 0, tag);
 }
 
 /* Version 1 of each family begins with version 0. */
@@ -139,11 +163,15 @@ static int32_t poll_cnt(struct ibv_cq *ibv, uint32_t most)
 struct outputs {
 	void *buffer;
 	uint32_t *inlined, *flags, *offset;
+	uint16_t *tag;
 	uint64_t *timestamp;
 };
 
 SOFT_INLINE int32_t take_receive(struct soft_verbs_cq *cq, struct soft_cqe *cqe, struct outputs out)
 {
+	union soft_cqe_details details =
+		unlikely(soft_cqe_is_frame(cqe)) ? cqe->details : (union soft_cqe_details){ 0 };
+
 	if (unlikely(cqe->inlined) && out.buffer) {
 		memcpy(out.buffer, soft_rwqe_inline_data(cqe->endpoint->rq, cqe->inlined),
 		       cqe->wc.byte_len);
@@ -152,11 +180,15 @@ SOFT_INLINE int32_t take_receive(struct soft_verbs_cq *cq, struct soft_cqe *cqe,
 			*out.inlined = 1;
 	}
 	if (out.flags)
-		*out.flags = out.timestamp && cq->cq.timestamps ? IBV_EXP_CQ_RX_WITH_TIMESTAMP : 0;
+		*out.flags =
+			details.frame.flags |
+			(out.timestamp && cq->cq.timestamps ? IBV_EXP_CQ_RX_WITH_TIMESTAMP : 0);
 	if (out.timestamp && cq->cq.timestamps)
 		*out.timestamp = soft_exp_timestamp(cq, cqe);
 	if (out.offset)
-		*out.offset = 0;
+		*out.offset = details.frame.offset;
+	if (out.tag && (details.frame.flags & IBV_EXP_CQ_RX_CVLAN_STRIPPED_V1))
+		*out.tag = details.frame.vlan;
 	soft_poll_next(&cq->cq);
 	return (int32_t)cqe->wc.byte_len;
 }
@@ -181,15 +213,13 @@ static int32_t poll_receive(struct ibv_cq *ibv, struct outputs out)
 static int32_t poll_length_flags_cvlan_ts(struct ibv_cq *ibv, void *buffer, uint32_t *inlined,
 					  uint32_t *flags, uint16_t *tag, uint64_t *timestamp)
 {
-	(void)tag;
-	return poll_receive(ibv, (struct outputs){ buffer, inlined, flags, NULL, timestamp });
+	return poll_receive(ibv, (struct outputs){ buffer, inlined, flags, NULL, tag, timestamp });
 }
 
 static int32_t poll_length_flags_mp_rq_cvlan_ts(struct ibv_cq *ibv, uint32_t *offset,
 						uint32_t *flags, uint16_t *tag, uint64_t *timestamp)
 {
-	(void)tag;
-	return poll_receive(ibv, (struct outputs){ NULL, NULL, flags, offset, timestamp });
+	return poll_receive(ibv, (struct outputs){ NULL, NULL, flags, offset, tag, timestamp });
 }
 
 static int32_t poll_length(struct ibv_cq *ibv, void *buffer, uint32_t *inlined)

@@ -69,6 +69,7 @@ struct soft_verbs_cq {
 	/* Between ibv_start_poll() and ibv_end_poll(). */
 	atomic_bool in_batch;
 	struct soft_cqe current;
+	bool detailed; /* it was created with readers of soft_cqe_details */
 };
 
 void soft_cq_set_ex_ops(struct ibv_cq_ex *cq);
@@ -93,7 +94,9 @@ struct soft_srq {
 	struct soft_rq rq;
 	struct soft_buffer buffer;
 	struct soft_pd *pd;
+	enum ibv_srq_type type;
 	struct soft_xrcd *xrcd;
+	struct soft_tags *tags;
 	struct soft_endpoint endpoint; /* has a number only for XRC */
 };
 
@@ -141,6 +144,7 @@ struct soft_verbs_qp {
 	bool extended;
 
 	struct soft_object *used[4];
+	struct soft_wire *wire;	    /* of a raw packet QP */
 	struct soft_xrc_handle xrc; /* of an XRC target, which has no queues */
 };
 

@@ -3,7 +3,15 @@
  * ibv_start_poll and its readers. The application's code runs between the calls, so a batch does
  * not hold the context's lock: it claims the CQ, and reads a copy of the current entry.
  */
+#include "ethernet/wire.h"
 #include "verbs/poll.h"
+
+static SOFT_NOINLINE void copy_details(struct soft_verbs_cq *cq, const struct soft_cqe *cqe)
+{
+	bool has_details = cqe->wc.opcode == IBV_WC_TM_RECV || soft_cqe_is_frame(cqe);
+
+	cq->current.details = has_details ? cqe->details : (union soft_cqe_details){ 0 };
+}
 
 SOFT_INLINE int advance(struct soft_verbs_cq *cq)
 {
@@ -13,6 +21,8 @@ SOFT_INLINE int advance(struct soft_verbs_cq *cq)
 		return ENOENT;
 	cq->current.wc = cqe->wc;
 	cq->current.timestamp = cqe->timestamp;
+	if (unlikely(cq->detailed))
+		copy_details(cq, cqe);
 	cq->ex.wr_id = cqe->wc.wr_id;
 	cq->ex.status = cqe->wc.status;
 	return 0;
@@ -75,6 +85,15 @@ READER(uint32_t, slid, wc.slid)
 READER(uint8_t, sl, wc.sl)
 READER(uint8_t, dlid_path_bits, wc.dlid_path_bits)
 READER(uint64_t, completion_ts, timestamp)
+READER(uint16_t, cvlan, details.frame.vlan)
+READER(uint32_t, flow_tag, details.frame.flow_tag)
+
+static void read_tm_info(struct ibv_cq_ex *ex, struct ibv_wc_tm_info *info)
+{
+	const union soft_cqe_details *details = &to_cq_ex(ex)->current.details;
+
+	*info = (struct ibv_wc_tm_info){ details->tagged.tag, details->tagged.priv };
+}
 
 static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *ex)
 {
@@ -96,6 +115,9 @@ void soft_cq_set_ex_ops(struct ibv_cq_ex *cq)
 	cq->read_slid = read_slid;
 	cq->read_sl = read_sl;
 	cq->read_dlid_path_bits = read_dlid_path_bits;
+	cq->read_cvlan = read_cvlan;
+	cq->read_flow_tag = read_flow_tag;
+	cq->read_tm_info = read_tm_info;
 	cq->read_completion_ts = read_completion_ts;
 	cq->read_completion_wallclock_ns = read_completion_wallclock_ns;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* ibv_exp_post_send. */
+#include "ethernet/post.h"
 #include "verbs/ops.h"
 #include "verbs/post.h"
 
@@ -233,6 +234,8 @@ static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
 {
 	struct soft_verbs_qp *qp = to_qp(ibv);
 
+	if (unlikely(ibv->qp_type == IBV_QPT_RAW_PACKET))
+		return soft_post_exp_frames(qp, wr, bad_wr);
 	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build);
 }
 

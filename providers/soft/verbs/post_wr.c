@@ -3,6 +3,7 @@
  * The ibv_wr_* interface. The application's code runs between its calls, so a batch does not hold
  * the context's lock: it claims the QP, and builds in slots that are not yet posted.
  */
+#include "ethernet/post.h"
 #include "verbs/post.h"
 
 static void wr_start(struct ibv_qp_ex *ex)
@@ -84,7 +85,8 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *ex, size_t count,
 	struct soft_verbs_qp *qp = to_qp_ex(ex);
 	struct soft_wqe *wqe = qp->batch.wqe;
 
-	note(qp, soft_require(ex->qp_base.context, soft_is(wqe->opcode, SOFT_SENDS | SOFT_WRITES),
+	note(qp, soft_require(ex->qp_base.context,
+			      soft_is(wqe->opcode, SOFT_SENDS | SOFT_WRITES | SOFT_FRAME_OPS),
 			      "only sends and writes take inline data"));
 	wqe->flags |= SOFT_INLINED;
 	wqe->length = 0;
@@ -146,10 +148,28 @@ static void wr_send_inv(struct ibv_qp_ex *ex, uint32_t rkey)
 	begin(ex, SOFT_SEND_INV)->immediate = rkey;
 }
 
+static void wr_send_frame(struct ibv_qp_ex *ex)
+{
+	soft_wqe_make_frame(begin(ex, SOFT_SEND), ex->wr_flags & IBV_SEND_IP_CSUM);
+}
+
 static void wr_send_tso(struct ibv_qp_ex *ex, void *header, uint16_t header_size, uint16_t mss)
 {
-	(void)header, (void)header_size, (void)mss;
-	begin(ex, SOFT_NO_OPCODE);
+	struct soft_verbs_qp *qp = to_qp_ex(ex);
+	struct soft_wqe *wqe = begin(ex, SOFT_TSO);
+
+	soft_wqe_make_frame(wqe, true);
+	if (!qp->batch.error)
+		note(qp, soft_wqe_make_tso(qp, wqe, header, header_size, mss));
+}
+
+static int wr_complete_frames(struct ibv_qp_ex *ex)
+{
+	struct soft_verbs_qp *qp = to_qp_ex(ex);
+
+	for (uint32_t i = qp->qp.sq.posted; i != qp->batch.next && !qp->batch.error; i++)
+		note(qp, soft_wqe_check_frame(qp, soft_sq_wqe(&qp->qp.sq, i)));
+	return wr_complete(ex);
 }
 
 static void wr_local_inv(struct ibv_qp_ex *ex, uint32_t rkey)
@@ -212,17 +232,18 @@ int soft_qp_set_ex_ops(struct soft_verbs_qp *qp, uint64_t send_ops_flags)
 		(send_ops_flags & IBV_QP_EX_WITH_ATOMIC_WRITE ? SOFT_OP(ATOMIC_WRITE) : 0);
 	struct ibv_qp_ex *ex = &qp->ex;
 
-	if ((send_ops_flags & ~(classic | IBV_QP_EX_WITH_ATOMIC_WRITE)) ||
+	if ((send_ops_flags &
+	     ~(classic | IBV_QP_EX_WITH_ATOMIC_WRITE | (qp->wire ? IBV_QP_EX_WITH_TSO : 0))) ||
 	    (opcodes & ~qp->rules.opcodes))
 		return verbs_exp_refuse(
 			qp->qp.endpoint.context->ibv, EOPNOTSUPP,
 			"send_ops_flags has an operation that this type of QP lacks");
 	qp->extended = true;
-	qp->batch.opcodes = opcodes;
+	qp->batch.opcodes = opcodes | (send_ops_flags & IBV_QP_EX_WITH_TSO ? SOFT_OP(TSO) : 0);
 	ex->wr_start = wr_start;
-	ex->wr_complete = wr_complete;
+	ex->wr_complete = qp->wire ? wr_complete_frames : wr_complete;
 	ex->wr_abort = wr_abort;
-	ex->wr_send = wr_send;
+	ex->wr_send = qp->wire ? wr_send_frame : wr_send;
 	ex->wr_send_imm = wr_send_imm;
 	ex->wr_send_inv = wr_send_inv;
 	ex->wr_send_tso = wr_send_tso;

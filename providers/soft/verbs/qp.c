@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Creating and destroying queue pairs. */
+#include <stdlib.h>
+
+#include "ethernet/objects.h"
 #include "memory/atomic.h"
+#include "tags/tags.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 #include "verbs/settings.h"
@@ -15,12 +19,13 @@
 #define EXP_MEMBERS                                                                                \
 	(IBV_EXP_QP_INIT_ATTR_PD | IBV_EXP_QP_INIT_ATTR_XRCD | IBV_EXP_QP_INIT_ATTR_CREATE_FLAGS | \
 	 IBV_EXP_QP_INIT_ATTR_INL_RECV | IBV_EXP_QP_INIT_ATTR_ATOMICS_ARG |                        \
-	 IBV_EXP_QP_INIT_ATTR_MAX_INL_KLMS | IBV_EXP_QP_INIT_ATTR_RES_DOMAIN)
+	 IBV_EXP_QP_INIT_ATTR_MAX_INL_KLMS | IBV_EXP_QP_INIT_ATTR_RES_DOMAIN |                     \
+	 IBV_EXP_QP_INIT_ATTR_MAX_TSO_HEADER)
 #define EXP_FLAGS                                                                                  \
 	(IBV_EXP_QP_CREATE_CROSS_CHANNEL | IBV_EXP_QP_CREATE_MANAGED_SEND |                        \
 	 IBV_EXP_QP_CREATE_MANAGED_RECV | IBV_EXP_QP_CREATE_IGNORE_SQ_OVERFLOW |                   \
 	 IBV_EXP_QP_CREATE_IGNORE_RQ_OVERFLOW | IBV_EXP_QP_CREATE_UMR |                            \
-	 IBV_EXP_QP_CREATE_EC_PARITY_EN)
+	 IBV_EXP_QP_CREATE_EC_PARITY_EN | IBV_EXP_QP_CREATE_SCATTER_FCS)
 
 /* What only ibv_exp_create_qp can ask for. */
 struct extras {
@@ -41,12 +46,15 @@ static const struct qp_type qp_types[] = {
 	{ IBV_QPT_UD, SOFT_UD, SOFT_OP(SEND) | SOFT_OP(SEND_IMM), true },
 	{ IBV_QPT_XRC_SEND, SOFT_XRC, RC_OPCODES, false },
 	{ IBV_EXP_QPT_DC_INI, SOFT_DC, DC_OPCODES, false },
+	{ IBV_QPT_RAW_PACKET, SOFT_RAW, SOFT_OP(SEND), true },
 };
 
 static void retire(struct soft_verbs_context *context, struct soft_verbs_qp *qp)
 {
 	soft_detach_all(qp);
 	soft_xrc_release_target(context, qp);
+	if (qp->qp.endpoint.tags)
+		soft_tags_forget(qp->qp.endpoint.tags);
 	soft_qp_remove(&qp->qp);
 }
 
@@ -55,6 +63,8 @@ static void release_qp(struct soft_verbs_context *context, void *object)
 	struct soft_verbs_qp *qp = object;
 
 	retire(context, qp);
+	free(qp->qp.endpoint.tags);
+	soft_wire_destroy(qp->wire);
 	soft_buffer_free(&qp->send_buffer);
 	soft_buffer_free(&qp->recv_buffer);
 	for (size_t i = 0; i < ARRAY_SIZE(qp->used); i++)
@@ -73,6 +83,29 @@ struct soft_verbs_qp *soft_qp_create_object(struct ibv_context *ibv, enum soft_t
 	qp->qp.endpoint.source.event.element.qp = &qp->ibv;
 	qp->ibv.handle = ++to_verbs_context(ibv)->next_handle;
 	return qp;
+}
+
+static struct soft_tags *tags_of(const struct ibv_qp_init_attr_ex *attr, const struct qp_type *type)
+{
+	return type->receives && attr->srq ? to_srq(attr->srq)->tags : NULL;
+}
+
+static int check_srq(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *attr)
+{
+	const struct soft_srq *srq = to_srq(attr->srq);
+
+	if (soft_require(ibv, attr->srq->context == ibv && !srq->xrcd,
+			 "srq must be a basic or tag-matching SRQ of this context"))
+		return EINVAL;
+	if (!srq->tags)
+		return 0;
+	return soft_require(ibv, attr->qp_type == IBV_QPT_RC && attr->pd->handle == srq->rq.pd,
+			    "a QP on a tag-matching SRQ must be RC, and in the SRQ's pd")
+		       ?: soft_require(
+				  ibv,
+				  !attr->cap.max_send_wr &&
+					  !(attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS),
+				  "a tag-matching SRQ takes over its QPs' send queues, so cap.max_send_wr must be 0, with no send_ops_flags");
 }
 
 static int check_qp(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *attr,
@@ -97,8 +130,7 @@ static int check_qp(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *a
 			 "the QP needs a recv_cq of this context"))
 		return EINVAL;
 	if (attr->srq)
-		return soft_require(ibv, attr->srq->context == ibv && !to_srq(attr->srq)->xrcd,
-				    "srq must be a basic SRQ of this context");
+		return check_srq(ibv, attr);
 	return soft_check_limit(ibv, "cap.max_recv_wr", cap->max_recv_wr, limits->wr)
 		       ?: soft_check_limit(ibv, "cap.max_recv_sge", cap->max_recv_sge, limits->sge);
 }
@@ -108,6 +140,7 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 {
 	struct soft_send_rules *rules = &qp->rules;
 	struct soft_sq *sq = &qp->qp.sq;
+	const struct soft_tags *tags = tags_of(attr, type);
 	uint32_t slots, room;
 
 	*rules = (struct soft_send_rules){
@@ -121,7 +154,7 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 		.cross_channel = extras->flags &
 				 (IBV_EXP_QP_CREATE_CROSS_CHANNEL | IBV_EXP_QP_CREATE_EC_PARITY_EN),
 	};
-	if (rules->cross_channel && type->transport != SOFT_UD)
+	if (rules->cross_channel && type->transport != SOFT_UD && !qp->wire)
 		rules->opcodes |= SOFT_CROSS_CHANNEL_OPS;
 	if ((extras->flags & IBV_EXP_QP_CREATE_UMR) && qp->qp.reliable)
 		rules->opcodes |= SOFT_UMR_OPS;
@@ -135,12 +168,17 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 				sizeof(struct ibv_sge) +
 					soft_atomic_operands_size(false, true, rules->max_atomic));
 	if (qp->qp.addressed)
-		room += sizeof(struct soft_destination);
+		room += soft_max(sizeof(struct soft_destination),
+				 qp->wire ? qp->wire->max_tso_header : 0);
+	if (tags) {
+		rules->opcodes = 0;
+		room = sizeof(struct soft_rendezvous);
+	}
 
-	slots = 1U << soft_log2_up(rules->depth);
+	slots = 1U << soft_log2_up(tags ? tags->max_tags * SOFT_RENDEZVOUS_REQUESTS : rules->depth);
 	sq->mask = slots - 1;
 	sq->stride = soft_align(sizeof(struct soft_wqe) + room, SOFT_CACHE_LINE);
-	sq->managed = extras->flags & IBV_EXP_QP_CREATE_MANAGED_SEND;
+	sq->managed = !tags && (extras->flags & IBV_EXP_QP_CREATE_MANAGED_SEND);
 	sq->cq = &to_cq(attr->send_cq)->cq;
 	if (soft_buffer_alloc(attr->pd->context, &qp->send_buffer, attr->pd,
 			      (size_t)(slots + 1) * sq->stride))
@@ -148,6 +186,19 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 	sq->wqes = qp->send_buffer.memory;
 	qp->batch.spare = (struct soft_wqe *)(sq->wqes + (size_t)slots * sq->stride);
 	qp->batch.spare->opcode = SOFT_NOP;
+	return 0;
+}
+
+/* Receives complete on the SRQ's CQ, whatever recv_cq is. */
+static int join_tags(struct soft_endpoint *endpoint, const struct soft_srq *srq)
+{
+	endpoint->tags = calloc(1, sizeof(*endpoint->tags));
+	if (!endpoint->tags)
+		return verbs_exp_refuse(srq->ibv.context, ENOMEM, "no memory for the QP");
+	endpoint->tags->tags = srq->tags;
+	soft_list_init(&endpoint->tags->fetching);
+	endpoint->cq = srq->endpoint.cq;
+	endpoint->detail_exp = soft_tags_detail_exp;
 	return 0;
 }
 
@@ -161,7 +212,7 @@ static int make_receive_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_
 	endpoint->srq = attr->srq;
 	endpoint->rq = attr->srq ? &to_srq(attr->srq)->rq : rq;
 	if (attr->srq)
-		return 0;
+		return to_srq(attr->srq)->tags ? join_tags(endpoint, to_srq(attr->srq)) : 0;
 	rq->managed = extras->flags & IBV_EXP_QP_CREATE_MANAGED_RECV;
 	rq->ignores_overflow = extras->flags & IBV_EXP_QP_CREATE_IGNORE_RQ_OVERFLOW;
 	/* An inline message waits in its request's slot, which must then last until it is polled.
@@ -193,6 +244,24 @@ static const struct qp_type *find_type(struct ibv_context *ibv, enum ibv_qp_type
 	return NULL;
 }
 
+static int check_features(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *attr,
+			  uint32_t flags)
+{
+	uint32_t members = attr->comp_mask & ~STABLE_MEMBERS;
+	bool raw = attr->qp_type == IBV_QPT_RAW_PACKET;
+
+	flags &= ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB;
+	if ((members & ~SOFT_RAW_MEMBERS) || (flags & ~SOFT_RAW_CREATE_FLAGS))
+		return verbs_exp_refuse(ibv, EOPNOTSUPP,
+					"comp_mask or create_flags has bits that the device lacks");
+	if (!soft_has_ethernet(ibv) && (raw || members || flags))
+		return verbs_exp_refuse(
+			ibv, EOPNOTSUPP,
+			"raw packet QPs and their offloads need an Ethernet device, such as IBV_SOFT_DEVICES=soft_0:eth");
+	return soft_require(ibv, raw || !(members || flags),
+			    "TSO, hashing, VLAN stripping and SCATTER_FCS need a raw packet QP");
+}
+
 static struct soft_verbs_qp *create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 				    const struct extras *extras)
 {
@@ -201,11 +270,10 @@ static struct soft_verbs_qp *create(struct ibv_context *ibv, struct ibv_qp_init_
 	const struct qp_type *type;
 	struct soft_verbs_qp *qp;
 
-	if ((attr->comp_mask & ~STABLE_MEMBERS) || (flags & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)) {
-		verbs_exp_refuse(ibv, EOPNOTSUPP,
-				 "comp_mask or create_flags has bits that the device lacks");
+	if (check_features(ibv, attr, flags))
 		return NULL;
-	}
+	if (attr->comp_mask & SOFT_HASH_MEMBERS)
+		return soft_qp_create_hashing(ibv, attr, flags);
 	if (attr->qp_type == IBV_QPT_XRC_RECV)
 		return soft_xrc_create_target(ibv, attr);
 	type = find_type(ibv, attr->qp_type);
@@ -215,14 +283,15 @@ static struct soft_verbs_qp *create(struct ibv_context *ibv, struct ibv_qp_init_
 	if (!qp)
 		return NULL;
 	use_objects(qp, attr, type->receives);
-	if (make_send_queue(qp, attr, type, extras) ||
+	if ((type->transport == SOFT_RAW && soft_wire_create(qp, attr, flags)) ||
+	    make_send_queue(qp, attr, type, extras) ||
 	    (type->receives && make_receive_queue(qp, attr, extras)) ||
 	    ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) &&
 	     soft_qp_set_ex_ops(qp, attr->send_ops_flags)))
 		return soft_object_destroy(ibv, &qp->object);
 
 	qp->qp.endpoint.view.pd = attr->pd->handle;
-	qp->qp.endpoint.blocks_own_multicast = flags;
+	qp->qp.endpoint.blocks_own_multicast = flags & IBV_QP_CREATE_BLOCK_SELF_MCAST_LB;
 	soft_endpoint_insert(&qp->qp.endpoint);
 	qp->ibv.qp_num = qp->qp.endpoint.number;
 	attr->cap = (struct ibv_qp_cap){ qp->rules.depth, qp->qp.rq.depth, qp->rules.max_sge,
@@ -289,6 +358,14 @@ static struct ibv_qp *exp_create_qp(struct ibv_context *ibv, struct ibv_exp_qp_i
 
 	if (read_extras(ibv, attr, &extras))
 		return NULL;
+	if (extras.flags & IBV_EXP_QP_CREATE_SCATTER_FCS) {
+		stable.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
+		stable.create_flags = IBV_QP_CREATE_SCATTER_FCS;
+	}
+	if (attr->comp_mask & IBV_EXP_QP_INIT_ATTR_MAX_TSO_HEADER) {
+		stable.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
+		stable.max_tso_header = attr->max_tso_header;
+	}
 	qp = create(ibv, &stable, &extras);
 	if (!qp)
 		return NULL;
@@ -319,6 +396,10 @@ static int retire_unattached(struct soft_verbs_qp *qp)
 	if (qp->groups)
 		return verbs_exp_refuse(qp->ibv.context, EBUSY,
 					"the QP is attached to %u multicast groups", qp->groups);
+	if (qp->object.users)
+		return verbs_exp_refuse(qp->ibv.context, EBUSY,
+					"the QP has %u flow rules or multicast attachments",
+					qp->object.users);
 	retire(to_verbs_context(qp->ibv.context), qp);
 	return 0;
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* The QP state machine: which transitions exist, and what each requires and allows. */
+#include "ethernet/wire.h"
+#include "tags/tags.h"
 #include "transport/progress.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
@@ -11,6 +13,7 @@ enum column {
 	XRC_SEND,
 	XRC_RECV,
 	DC,
+	RAW,
 	COLUMNS
 };
 
@@ -30,9 +33,11 @@ struct transition {
 #define NOTIFY IBV_QP_EN_SQD_ASYNC_NOTIFY
 
 /* clang-format off */
-#define IN_INIT { PLACE | RIGHTS, PLACE | RIGHTS, PLACE | IBV_QP_QKEY, PLACE | RIGHTS, PLACE | RIGHTS, PLACE }
+#define IN_INIT { PLACE | RIGHTS, PLACE | RIGHTS, PLACE | IBV_QP_QKEY, PLACE | RIGHTS, PLACE | RIGHTS, PLACE, \
+		  IBV_QP_PORT }
 #define IN_RTS { LIVE | IBV_QP_MIN_RNR_TIMER, LIVE, IBV_QP_CUR_STATE | IBV_QP_QKEY, LIVE, \
-		 LIVE | IBV_QP_MIN_RNR_TIMER, IBV_QP_CUR_STATE | IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN }
+		 LIVE | IBV_QP_MIN_RNR_TIMER, IBV_QP_CUR_STATE | IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN, \
+		 IBV_QP_RATE_LIMIT }
 
 /* Besides these, any state can go to RESET, and any but RESET to ERR. */
 static const struct transition transitions[] = {
@@ -101,7 +106,7 @@ static enum column column_of(const struct soft_verbs_qp *qp)
 {
 	static const enum column columns[] = {
 		[SOFT_RC] = RC,	       [SOFT_UC] = UC, [SOFT_UD] = UD,
-		[SOFT_XRC] = XRC_SEND, [SOFT_DC] = DC,
+		[SOFT_XRC] = XRC_SEND, [SOFT_DC] = DC, [SOFT_RAW] = RAW,
 	};
 
 	return qp->xrc.target ? XRC_RECV : columns[qp->qp.endpoint.view.transport];
@@ -159,6 +164,7 @@ static void merge(struct ibv_qp_attr *to, const struct ibv_qp_attr *from, int ma
 	TAKE(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
 	TAKE(PATH_MIG_STATE, path_mig_state);
 	TAKE(DEST_QPN, dest_qp_num);
+	TAKE(RATE_LIMIT, rate_limit);
 	/* Programs pass random 32-bit numbers, of which hardware keeps 24 bits. */
 	to->rq_psn &= SOFT_PSN_MASK;
 	to->sq_psn &= SOFT_PSN_MASK;
@@ -182,6 +188,7 @@ static int check_values(struct ibv_context *ibv, const struct ibv_qp_attr *attr,
 	    soft_check_limit(ibv, "retry_cnt", attr->retry_cnt, 7) ||
 	    soft_check_limit(ibv, "rnr_retry", attr->rnr_retry, 7) ||
 	    soft_check_limit(ibv, "path_mig_state", attr->path_mig_state, IBV_MIG_ARMED) ||
+	    soft_check_limit(ibv, "rate_limit", attr->rate_limit, SOFT_MAX_RATE) ||
 	    soft_check_limit(ibv, "max_rd_atomic", attr->max_rd_atomic, rd_atomic) ||
 	    soft_check_limit(ibv, "max_dest_rd_atomic", attr->max_dest_rd_atomic, rd_atomic))
 		return EINVAL;
@@ -229,7 +236,8 @@ static int resolve_path(struct soft_verbs_qp *qp, struct ibv_qp_attr *attr,
 			    attr->ah_attr.port_num, attr->port_num);
 }
 
-static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask)
+/* @burst goes with IBV_QP_RATE_LIMIT. */
+static int modify(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask, uint32_t burst)
 {
 	struct soft_verbs_qp *qp = to_qp(ibv);
 	SOFT_LOCKED(qp->qp.endpoint.context);
@@ -237,6 +245,8 @@ static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask)
 	struct ibv_qp_attr attr;
 	enum ibv_qp_state from;
 
+	if (qp->wire && qp->wire->rss)
+		return verbs_exp_refuse(ibv->context, ENOSYS, "a QP that hashes has no states");
 	soft_progress_settle(qp->qp.endpoint.context);
 	attr = *attributes_of(qp);
 	from = attr.qp_state;
@@ -256,25 +266,54 @@ static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask)
 		store_in_target(qp, attr, mask);
 	} else {
 		qp->qp.attr = attr;
+		if (mask & IBV_QP_RATE_LIMIT)
+			soft_pace_restart(&qp->qp, burst);
+		if (attr.qp_state == IBV_QPS_RESET && qp->qp.endpoint.tags)
+			soft_tags_forget(qp->qp.endpoint.tags);
 		soft_qp_apply(&qp->qp, from, mask);
 	}
 	return 0;
 }
 
+static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
+{
+	return modify(ibv, attr, mask, 0);
+}
+
+/* Frames are charged by their own length, so typical_pkt_sz has nothing to add. */
+static int modify_qp_rate_limit(struct ibv_qp *ibv, struct ibv_qp_rate_limit_attr *attr)
+{
+	if (!to_qp(ibv)->wire)
+		return verbs_exp_refuse(ibv->context, EOPNOTSUPP,
+					"only a raw packet QP has a rate limit");
+	if (soft_require(ibv->context, !attr->comp_mask, "comp_mask must be 0") ||
+	    soft_require(ibv->context,
+			 attr->rate_limit || !(attr->max_burst_sz || attr->typical_pkt_sz),
+			 "max_burst_sz and typical_pkt_sz need a rate_limit above 0"))
+		return EINVAL;
+	return modify(ibv, &(struct ibv_qp_attr){ .rate_limit = attr->rate_limit },
+		      IBV_QP_RATE_LIMIT, attr->max_burst_sz);
+}
+
 /* The key of an initiator means nothing, as each request carries its own. */
 static int exp_modify_qp(struct ibv_qp *ibv, struct ibv_exp_qp_attr *attr, uint64_t mask)
 {
-	uint64_t extra =
-		mask >> 32 << 32 & ~(ibv->qp_type == IBV_EXP_QPT_DC_INI ? IBV_EXP_QP_DC_KEY : 0);
-	struct ibv_qp_attr stable;
+	uint64_t extra = mask >> 32 << 32 & ~IBV_EXP_QP_RATE_LIMIT &
+			 ~(ibv->qp_type == IBV_EXP_QPT_DC_INI ? IBV_EXP_QP_DC_KEY : 0);
+	bool has_burst = attr->comp_mask & IBV_EXP_QP_ATTR_BURST_INFO;
+	struct ibv_qp_attr stable = { 0 };
 
-	if (extra || attr->comp_mask)
+	if (extra || (attr->comp_mask & ~IBV_EXP_QP_ATTR_BURST_INFO))
 		return verbs_exp_refuse(
 			ibv->context, EINVAL,
 			"this QP has no use for exp_attr_mask bits %#llx and comp_mask %#x",
 			(unsigned long long)extra, attr->comp_mask);
 	memcpy(&stable, attr, offsetof(struct ibv_qp_attr, rate_limit));
-	return modify_qp(ibv, &stable, (int)mask);
+	if (mask & IBV_EXP_QP_RATE_LIMIT) {
+		stable.rate_limit = attr->rate_limit;
+		mask |= IBV_QP_RATE_LIMIT;
+	}
+	return modify(ibv, &stable, (int)mask, has_burst ? attr->burst_info.max_burst_sz : 0);
 }
 
 static int query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *out, int mask,
@@ -303,6 +342,7 @@ static int query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *out, int mask,
 
 void soft_set_qp_state_ops(struct ibv_context *context)
 {
-	SOFT_SET_OPS(context, .modify_qp = modify_qp, .query_qp = query_qp);
+	SOFT_SET_OPS(context, .modify_qp = modify_qp, .modify_qp_rate_limit = modify_qp_rate_limit,
+		     .query_qp = query_qp);
 	SOFT_SET_EXP_OPS(context, .drv_exp_modify_qp = exp_modify_qp);
 }

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <unistd.h>
 
+#include "ethernet/objects.h"
 #include "verbs/ops.h"
 #include "verbs/settings.h"
 
@@ -66,6 +67,24 @@ static struct ibv_device_attr basic_attributes(struct soft_verbs_context *contex
 	};
 }
 
+static void describe_ethernet(struct ibv_device_attr_ex *attr)
+{
+	const uint32_t raw_only = 1 << IBV_QPT_RAW_PACKET;
+
+	attr->orig_attr.device_cap_flags |=
+		IBV_DEVICE_MANAGED_FLOW_STEERING | IBV_DEVICE_RAW_IP_CSUM;
+	attr->device_cap_flags_ex = IBV_DEVICE_RAW_SCATTER_FCS;
+	attr->raw_packet_caps = IBV_RAW_PACKET_CAP_CVLAN_STRIPPING |
+				IBV_RAW_PACKET_CAP_SCATTER_FCS | IBV_RAW_PACKET_CAP_IP_CSUM |
+				IBV_RAW_PACKET_CAP_DELAY_DROP;
+	attr->tso_caps = (struct ibv_tso_caps){ SOFT_MAX_TSO, raw_only };
+	attr->rss_caps = (struct ibv_rss_caps){ raw_only, SOFT_MAX_TABLES, 1 << SOFT_LOG_MAX_TABLE,
+						SOFT_RSS_FIELDS, IBV_RX_HASH_FUNC_TOEPLITZ };
+	attr->max_wq_type_rq = SOFT_MAX_WQ;
+	attr->packet_pacing_caps =
+		(struct ibv_packet_pacing_caps){ SOFT_MIN_RATE, SOFT_MAX_RATE, raw_only };
+}
+
 static int query_device(struct ibv_context *ibv, struct ibv_device_attr_ex *attr)
 {
 	uint64_t part_id, dm_size;
@@ -84,8 +103,12 @@ static int query_device(struct ibv_context *ibv, struct ibv_device_attr_ex *attr
 		.hca_core_clock = CLOCK_KHZ,
 		.cq_mod_caps = { UINT16_MAX, UINT16_MAX },
 		.max_dm_size = dm_size,
+		.tm_caps = { SOFT_MAX_RENDEZVOUS_HEADER, SOFT_MAX_TAGS, IBV_TM_CAP_RC, SOFT_MAX_WR,
+			     1 },
 	};
 	attr->orig_attr.vendor_part_id = part_id;
+	if (soft_has_ethernet(ibv))
+		describe_ethernet(attr);
 	return 0;
 }
 
@@ -235,6 +258,24 @@ static void answer_groups(struct ibv_context *ibv, struct ibv_exp_device_attr *a
 	ANSWER(IBV_EXP_DEVICE_ATTR_MAX_DEVICE_CTX, max_device_ctx, (SOFT_NODES - 2));
 }
 
+static void answer_ethernet(struct ibv_exp_device_attr *attr, uint32_t wanted)
+{
+	if (wanted & IBV_EXP_DEVICE_ATTR_EXP_CAP_FLAGS)
+		attr->exp_device_cap_flags |= IBV_EXP_DEVICE_RX_CSUM_IP_PKT |
+					      IBV_EXP_DEVICE_RX_CSUM_TCP_UDP_PKT |
+					      IBV_EXP_DEVICE_RX_TCP_UDP_PKT_TYPE;
+	if (wanted & IBV_EXP_DEVICE_ATTR_VLAN_OFFLOADS)
+		attr->wq_vlan_offloads_cap |= IBV_EXP_RECEIVE_WQ_CVLAN_INSERTION;
+	if (wanted & IBV_EXP_DEVICE_ATTR_PACKET_PACING_CAPS)
+		attr->packet_pacing_caps.cap_flags = IBV_EXP_QP_SUPPORT_BURST;
+	if (wanted & IBV_EXP_DEVICE_ATTR_ODP)
+		attr->odp_caps.per_transport_caps.raw_eth_odp_caps =
+			attr->odp_caps.per_transport_caps.ud_odp_caps;
+	ANSWER(IBV_EXP_DEVICE_ATTR_MP_RQ, mp_rq_caps,
+	       { IBV_EXP_MP_RQ_SUP_TYPE_WQ_RQ, IBV_EXP_MP_RQ_2BYTES_SHIFT, SOFT_MIN_LOG_STRIDES,
+		 SOFT_MAX_LOG_STRIDES, SOFT_MIN_LOG_STRIDE_SIZE, SOFT_MAX_LOG_STRIDE_SIZE });
+}
+
 static int exp_query_device(struct ibv_context *ibv, struct ibv_exp_device_attr *attr)
 {
 	uint32_t wanted = attr->comp_mask;
@@ -247,6 +288,8 @@ static int exp_query_device(struct ibv_context *ibv, struct ibv_exp_device_attr 
 	if (error)
 		return error;
 	answer_groups(ibv, attr, wanted, inline_recv);
+	if (soft_has_ethernet(ibv))
+		answer_ethernet(attr, wanted);
 	if (wanted_2 & IBV_EXP_DEVICE_ATTR_UMR_FIXED_SIZE_CAPS) {
 		attr->umr_fixed_size_caps.max_entity_size = SOFT_MAX_UMR_ENTITY;
 		attr->comp_mask_2 |= IBV_EXP_DEVICE_ATTR_UMR_FIXED_SIZE_CAPS;

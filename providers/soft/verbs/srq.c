@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Shared receive queues, basic and XRC. */
+/* Shared receive queues, basic, XRC and tag-matching. */
+#include <stdlib.h>
+
+#include "tags/tags.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 
@@ -28,10 +31,27 @@ static void release_srq(struct soft_verbs_context *context, void *object)
 	soft_endpoint_remove(&srq->endpoint);
 	soft_buffer_free(&srq->buffer);
 	srq->pd->object.users--;
-	if (srq->xrcd) {
+	free(srq->tags);
+	if (srq->xrcd)
 		srq->xrcd->object.users--;
+	if (srq->endpoint.cq)
 		container_of(srq->endpoint.cq, struct soft_verbs_cq, cq)->object.users--;
-	}
+}
+
+static int check_tags(struct ibv_context *ibv, const struct ibv_srq_init_attr_ex *attr)
+{
+	const uint32_t members = IBV_SRQ_INIT_ATTR_TM | IBV_SRQ_INIT_ATTR_CQ;
+
+	if (soft_require(ibv,
+			 (attr->comp_mask & members) == members && attr->cq &&
+				 attr->cq->context == ibv,
+			 "a tag-matching SRQ needs tm_cap, and a cq of this context") ||
+	    soft_require(ibv, attr->tm_cap.max_num_tags && attr->tm_cap.max_ops,
+			 "max_num_tags and max_ops cannot be 0") ||
+	    soft_check_limit(ibv, "max_num_tags", attr->tm_cap.max_num_tags, SOFT_MAX_TAGS) ||
+	    soft_check_limit(ibv, "max_ops", attr->tm_cap.max_ops, SOFT_MAX_WR))
+		return EINVAL;
+	return 0;
 }
 
 static int check_srq(struct ibv_context *ibv, const struct ibv_srq_init_attr_ex *attr,
@@ -40,7 +60,7 @@ static int check_srq(struct ibv_context *ibv, const struct ibv_srq_init_attr_ex 
 	const struct soft_limits *limits = &to_verbs_context(ibv)->limits;
 	uint32_t xrc_members = IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
 
-	if (type > IBV_SRQT_XRC)
+	if (type > IBV_SRQT_TM)
 		return verbs_exp_refuse(ibv, EOPNOTSUPP, "the device has no SRQs of type %u", type);
 	if (soft_require(ibv, attr->comp_mask < IBV_SRQ_INIT_ATTR_RESERVED,
 			 "comp_mask has unknown bits") ||
@@ -58,7 +78,24 @@ static int check_srq(struct ibv_context *ibv, const struct ibv_srq_init_attr_ex 
 	    soft_check_limit(ibv, "max_wr", attr->attr.max_wr, limits->srq_wr) ||
 	    soft_check_limit(ibv, "max_sge", attr->attr.max_sge, limits->srq_sge))
 		return EINVAL;
-	return 0;
+	return type == IBV_SRQT_TM ? check_tags(ibv, attr) : 0;
+}
+
+static void use_cq(struct soft_srq *srq, struct ibv_cq *cq)
+{
+	to_cq(cq)->object.users++;
+	srq->endpoint.cq = &to_cq(cq)->cq;
+	srq->endpoint.rq = &srq->rq;
+	srq->endpoint.srq = &srq->ibv;
+}
+
+static int make_tags(struct soft_srq *srq, const struct ibv_srq_init_attr_ex *attr)
+{
+	use_cq(srq, attr->cq);
+	srq->endpoint.detail_exp = soft_tags_detail_exp;
+	srq->tags = soft_tags_create(attr->tm_cap.max_num_tags, attr->tm_cap.max_ops);
+	return srq->tags ? 0
+			 : verbs_exp_refuse(attr->pd->context, ENOMEM, "no memory for the tags");
 }
 
 static void join_domain(struct soft_srq *srq, const struct ibv_srq_init_attr_ex *attr)
@@ -67,10 +104,7 @@ static void join_domain(struct soft_srq *srq, const struct ibv_srq_init_attr_ex 
 
 	srq->xrcd = to_xrcd(attr->xrcd);
 	srq->xrcd->object.users++;
-	to_cq(attr->cq)->object.users++;
-	endpoint->cq = &to_cq(attr->cq)->cq;
-	endpoint->rq = &srq->rq;
-	endpoint->srq = &srq->ibv;
+	use_cq(srq, attr->cq);
 	endpoint->view.pd = attr->pd->handle;
 	endpoint->xrc_domain = srq->xrcd->domain;
 	soft_endpoint_insert(endpoint);
@@ -88,11 +122,13 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *ibv, struct ibv_srq_ini
 	srq = soft_object_create(ibv, SOFT_SRQ, sizeof(*srq), release_srq);
 	if (!srq)
 		return NULL;
+	srq->type = type;
 	srq->pd = to_pd(attr->pd);
 	srq->pd->object.users++;
 	soft_endpoint_init(to_transport(ibv), &srq->endpoint, SOFT_XRC);
 	if (soft_rq_alloc(&srq->rq, &srq->buffer, attr->pd, attr->attr.max_wr,
-			  soft_max(attr->attr.max_sge, 1)))
+			  soft_max(attr->attr.max_sge, 1)) ||
+	    (type == IBV_SRQT_TM && make_tags(srq, attr)))
 		return soft_object_destroy(ibv, &srq->object);
 	srq->endpoint.source.event.element.srq = &srq->ibv;
 	srq->rq.source = &srq->endpoint.source;
@@ -157,6 +193,19 @@ static int get_srq_num(struct ibv_srq *ibv, uint32_t *number)
 	return 0;
 }
 
+static int post_srq_ops(struct ibv_srq *ibv, struct ibv_ops_wr *wr, struct ibv_ops_wr **bad_wr)
+{
+	struct soft_srq *srq = to_srq(ibv);
+	SOFT_LOCKED(srq->endpoint.context);
+	int error = soft_require(ibv->context, srq->tags, "the SRQ does not match tags");
+
+	while (wr && !error && !(error = soft_tags_operate(srq->tags, &srq->endpoint, wr)))
+		wr = wr->next;
+	if (error)
+		*bad_wr = wr;
+	return error;
+}
+
 static int retire_srq(struct soft_srq *srq)
 {
 	SOFT_LOCKED(srq->endpoint.context);
@@ -183,5 +232,5 @@ void soft_set_srq_ops(struct ibv_context *context)
 {
 	SOFT_SET_OPS(context, .create_srq_ex = create_srq_ex, .modify_srq = modify_srq,
 		     .query_srq = query_srq, .get_srq_num = get_srq_num,
-		     .destroy_srq = destroy_srq);
+		     .post_srq_ops = post_srq_ops, .destroy_srq = destroy_srq);
 }
