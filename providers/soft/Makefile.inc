@@ -115,3 +115,6 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/verbs/srq.c \
 	providers/soft/verbs/umr.c \
 	providers/soft/verbs/xrc.c
+
+include providers/soft/ethernet/Makefile.inc
+include providers/soft/tags/Makefile.inc

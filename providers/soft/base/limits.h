@@ -42,6 +42,17 @@ _Static_assert(SOFT_MAX_MR + SOFT_MAX_MW < SOFT_KEY_INDEXES, "they share the key
 #define SOFT_MAX_UMR_DEPTH 4
 #define SOFT_MAX_UMR_ENTITY (UINT64_C(1) << 31)
 
+#define SOFT_MAX_FRAME 9600
+#define SOFT_MAX_TSO (256 * 1024)
+#define SOFT_MAX_TSO_HEADER 256
+#define SOFT_MAX_FLOWS (1 << 20)
+#define SOFT_MAX_WQ 4096
+#define SOFT_MAX_TABLES 1024
+#define SOFT_LOG_MAX_TABLE 11
+
+#define SOFT_MAX_TAGS 1024
+#define SOFT_MAX_RENDEZVOUS_HEADER 64
+
 #define SOFT_PORTS 2
 #define SOFT_MTU 4096
 

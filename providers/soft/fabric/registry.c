@@ -85,6 +85,8 @@ static void release_records(struct soft_registry *registry, uint32_t node)
 		soft_record_release(&registry->xrc_domains[i], node);
 	for (size_t i = 0; i < SOFT_MAX_XRC_TARGETS; i++)
 		soft_record_release(&registry->xrc_targets[i].record, node);
+	for (size_t i = 0; i < ARRAY_SIZE(registry->listeners); i++)
+		soft_record_release(&registry->listeners[i], node);
 }
 
 uint32_t soft_registry_claim(struct soft_registry *registry)

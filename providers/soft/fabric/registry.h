@@ -17,6 +17,7 @@
 
 #define SOFT_NODE_WORDS (SOFT_NODES / 64)
 #define SOFT_ATOMIC_STRIPES 64
+#define SOFT_MAC_BUCKETS 256
 
 /* No context is node 0 or the last node. The last one numbers the XRC targets and multicast. */
 #define SOFT_REGISTRY_NODE (SOFT_NODES - 1)
@@ -71,6 +72,8 @@ struct soft_registry {
 	struct soft_record groups[SOFT_MAX_GROUPS];
 	struct soft_record xrc_domains[SOFT_MAX_XRC_DOMAINS];
 	struct soft_xrc_target xrc_targets[SOFT_MAX_XRC_TARGETS];
+	/* Who wants frames, by a hash of their destination. The last is for any destination. */
+	struct soft_record listeners[SOFT_MAC_BUCKETS + 1];
 };
 
 int soft_registry_build(int fd);

@@ -29,6 +29,8 @@ enum soft_message_flags {
 	SOFT_MESSAGE_GRH = 1 << 3,     /* the payload begins with a global route header */
 	SOFT_MESSAGE_RESTART = 1 << 4, /* its QP has nothing else in flight */
 	SOFT_MESSAGE_IN_DATA = 1 << 5, /* the payload is in the data area, not in the slot */
+	/* It answers a request of the receiver, whose completion must come first. */
+	SOFT_MESSAGE_ANSWERS = 1 << 6,
 	SOFT_MESSAGE_WHOLE = SOFT_MESSAGE_FIRST | SOFT_MESSAGE_LAST,
 };
 

@@ -13,6 +13,7 @@
 struct soft_endpoint;
 struct soft_faults;
 struct soft_peer;
+struct soft_station;
 
 struct soft_timer {
 	struct soft_list member;
@@ -68,6 +69,7 @@ struct soft_context {
 	struct soft_list spare_deliveries;
 	struct soft_dc_trace dc_traces[SOFT_PORTS];
 	uint32_t qkey_violations;
+	struct soft_station *station; /* from its first flow rule or work queue on */
 
 	bool use_direct, use_process_vm;
 	uint32_t max_message;

@@ -5,11 +5,26 @@
 
 #include "transport/events.h"
 
+/* What only the receives of frames and of tagged messages fill in. */
+union soft_cqe_details {
+	struct {
+		uint32_t flow_tag;
+		uint32_t offset; /* within a multi-packet buffer */
+		uint16_t flags;	 /* enum ibv_exp_cq_family_flags */
+		uint16_t vlan;
+	} frame;
+	struct __attribute__((packed)) {
+		uint64_t tag;
+		uint32_t priv;
+	} tagged;
+};
+
 struct soft_cqe {
 	struct ibv_wc wc;
 	/* As on hardware, work requests keep their slots until this entry is polled. */
 	uint32_t *freed;
 	uint32_t slots;
+	union soft_cqe_details details;
 	struct soft_endpoint *endpoint;
 	const struct soft_rwqe *inlined; /* holds the message, which polling must deliver */
 	uint64_t timestamp;

@@ -14,11 +14,12 @@ enum soft_transport {
 	SOFT_UD,
 	SOFT_XRC,
 	SOFT_DC,
+	SOFT_RAW,
 };
 
 static inline bool soft_is_reliable(enum soft_transport transport)
 {
-	return transport != SOFT_UC && transport != SOFT_UD;
+	return transport != SOFT_UC && transport != SOFT_UD && transport != SOFT_RAW;
 }
 
 #define SOFT_PSN_MASK 0xffffff
@@ -54,6 +55,10 @@ struct soft_endpoint {
 	struct ibv_srq *srq;
 	struct ibv_exp_dct *dct;
 	struct soft_event_source source;
+
+	struct soft_tag_receiver *tags; /* of a QP on a tag-matching SRQ */
+	/* Set if its completions have details. Adds them to @wc, and returns its exp_wc_flags. */
+	uint64_t (*detail_exp)(const struct soft_cqe *cqe, struct ibv_exp_wc *wc, uint32_t size);
 
 	uint32_t xrc_domain;
 	uint32_t key_violations;

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+#include "ethernet/wire.h"
+#include "tags/tags.h"
+
 #define WRITING_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
 bool soft_invalidate(struct soft_endpoint *endpoint, uint32_t number, bool remotely)
@@ -139,6 +142,8 @@ enum soft_step soft_local_execute(struct soft_qp *qp, struct soft_wqe *wqe)
 {
 	bool done = true;
 
+	if (soft_is(wqe->opcode, SOFT_FRAME_OPS))
+		return soft_frame_transmit(qp, wqe);
 	if (soft_is(wqe->opcode, SOFT_CROSS_CHANNEL_OPS)) {
 		if (!wqe->gate.queue) {
 			soft_context_explain(qp->endpoint.context,
@@ -147,6 +152,8 @@ enum soft_step soft_local_execute(struct soft_qp *qp, struct soft_wqe *wqe)
 		}
 		if (!pass_gate(qp, wqe))
 			return SOFT_STEP_STOPPED;
+	} else if (wqe->opcode == SOFT_RENDEZVOUS_END) {
+		soft_rendezvous_end(qp, wqe, IBV_WC_SUCCESS);
 	} else if (wqe->opcode == SOFT_UMR_FILL) {
 		done = fill_key(qp, wqe);
 	} else if (wqe->opcode == SOFT_LOCAL_INV || wqe->opcode == SOFT_UMR_INVALIDATE) {

@@ -63,7 +63,8 @@ struct soft_flow {
 SOFT_INLINE uint64_t soft_flow_mask(void)
 {
 	return (union soft_message_head){ .opcode = UINT8_MAX,
-					  .flags = SOFT_MESSAGE_WHOLE | SOFT_MESSAGE_GRH,
+					  .flags = SOFT_MESSAGE_WHOLE | SOFT_MESSAGE_GRH |
+						   SOFT_MESSAGE_ANSWERS,
 					  .transport = UINT8_MAX,
 					  .mtu = UINT8_MAX }
 		.word;

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "tags/tags.h"
 #include "transport/local.h"
 #include "transport/requester.h"
 #include "transport/retry.h"
@@ -23,6 +24,7 @@ static const uint16_t completion_opcodes[SOFT_OPCODES] = {
 	[SOFT_MASKED_FETCH_ADD] = IBV_EXP_WC_MASKED_FETCH_ADD,
 	[SOFT_UMR_FILL] = IBV_EXP_WC_UMR,
 	[SOFT_UMR_INVALIDATE] = IBV_EXP_WC_UMR,
+	[SOFT_TSO] = IBV_WC_TSO,
 	/* All others complete as sends. */
 };
 
@@ -58,6 +60,17 @@ void soft_sq_report(struct soft_qp *qp, const struct soft_wqe *wqe, enum ibv_wc_
 	soft_cq_commit(sq->cq, cqe, false);
 }
 
+/* The requests of a QP that matches tags are the device's own. */
+static void fail_oldest(struct soft_qp *qp, enum ibv_wc_status status)
+{
+	const struct soft_wqe *wqe = soft_sq_wqe(&qp->sq, qp->sq.done++);
+
+	if (qp->endpoint.tags)
+		soft_rendezvous_end(qp, wqe, status);
+	else
+		soft_sq_report(qp, wqe, status);
+}
+
 void soft_sq_discard(struct soft_sq *sq)
 {
 	for (uint32_t i = sq->done; i != sq->posted; i++) {
@@ -89,7 +102,7 @@ void soft_sq_flush(struct soft_qp *qp)
 
 	stop_sending(qp);
 	while (sq->done != sq->posted)
-		soft_sq_report(qp, soft_sq_wqe(sq, sq->done++), IBV_WC_WR_FLUSH_ERR);
+		fail_oldest(qp, IBV_WC_WR_FLUSH_ERR);
 	sq->next = sq->posted;
 }
 
@@ -116,6 +129,8 @@ static void enter_error(struct soft_qp *qp)
 	soft_endpoint_withdraw(&qp->endpoint);
 	soft_sq_flush(qp);
 	soft_rq_flush(qp);
+	if (qp->endpoint.tags)
+		soft_tags_flush(qp);
 	if (qp->endpoint.srq)
 		soft_event_raise(qp->endpoint.context, &qp->endpoint.source,
 				 IBV_EVENT_QP_LAST_WQE_REACHED);
@@ -129,10 +144,8 @@ void soft_qp_fail(struct soft_qp *qp)
 
 void soft_sq_fail(struct soft_qp *qp, enum ibv_wc_status status)
 {
-	struct soft_sq *sq = &qp->sq;
-
 	stop_sending(qp);
-	soft_sq_report(qp, soft_sq_wqe(sq, sq->done++), status);
+	fail_oldest(qp, status);
 	if (qp->reliable) {
 		soft_qp_fail(qp);
 		return;

@@ -6,6 +6,7 @@
 
 #include "faults/faults.h"
 #include "transport/local.h"
+#include "transport/replies.h"
 
 /*
  * A receiver that keeps up with a NIC can fall behind here merely by losing its CPU to us. So once
@@ -78,6 +79,9 @@ enum soft_verdict soft_receive_fragment(struct soft_request *request)
 		&request->peer->sources->deliveries[soft_request_source(request)];
 	struct soft_endpoint *endpoint = request->endpoint;
 
+	if (unlikely(request->message.flags & SOFT_MESSAGE_ANSWERS) &&
+	    soft_replies_collect(request->peer, true))
+		return SOFT_LATER;
 	if (!(request->message.flags & SOFT_MESSAGE_FIRST)) {
 		if (!*delivery || (*delivery)->endpoint != endpoint ||
 		    (*delivery)->filled != request->message.offset)

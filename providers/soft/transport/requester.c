@@ -59,8 +59,7 @@ void soft_requester_disconnect(struct soft_qp *qp)
 	qp->shortcut.access = 0;
 }
 
-/* Points the queue at qp->peer_node. Returns 0 or an errno value. */
-static int switch_peer(struct soft_qp *qp)
+int soft_requester_switch(struct soft_qp *qp)
 {
 	struct soft_peer *peer = soft_peer_get(qp->endpoint.context, qp->peer_node);
 	int error = peer ? soft_peer_connect(peer) : errno;
@@ -76,7 +75,7 @@ static int switch_peer(struct soft_qp *qp)
 void soft_requester_connect(struct soft_qp *qp)
 {
 	if (!qp->addressed && !qp->sq.in_flight)
-		switch_peer(qp);
+		soft_requester_switch(qp);
 }
 
 /* A datagram visits each node that has joined its group. sq->offset is the next one to look at. */
@@ -119,7 +118,7 @@ static SOFT_NOINLINE enum soft_step reach_peer(struct soft_qp *qp, const struct 
 	if (!sq->peer || sq->peer->link.number != qp->peer_node) {
 		if (sq->in_flight)
 			return SOFT_STEP_AFTER_REST;
-		error = switch_peer(qp);
+		error = soft_requester_switch(qp);
 	}
 	if (sq->peer && soft_link_is_alive(&sq->peer->link))
 		return SOFT_STEP_BY_RING;

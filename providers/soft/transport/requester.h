@@ -26,6 +26,8 @@ void soft_requesters_resume(struct soft_peer *peer);
 
 void soft_requester_address(struct soft_qp *qp, const struct soft_route *route, uint32_t number,
 			    uint64_t access_key);
+/* Points the queue at qp->peer_node. Returns 0 or an errno value. */
+int soft_requester_switch(struct soft_qp *qp);
 /* Sets up a connected QP's link ahead of its first request. */
 void soft_requester_connect(struct soft_qp *qp);
 void soft_requester_disconnect(struct soft_qp *qp);

@@ -3,10 +3,11 @@
 #include "transport/responder.h"
 
 #include "faults/faults.h"
+#include "ethernet/wire.h"
 #include "memory/atomic.h"
+#include "tags/tags.h"
 #include "transport/flow.h"
 #include "transport/receive.h"
-
 #include "transport/xrc.h"
 
 /* One batch: what the application can poll and repost before its receives run out. */
@@ -248,7 +249,9 @@ SOFT_INLINE enum soft_verdict execute(struct soft_request *request)
 	if (transport == SOFT_UD && unlikely(message->envelope.dlid == SOFT_LID_MULTICAST))
 		return soft_receive_multicast(request);
 	if (unlikely(!endpoint || endpoint->view.transport != transport))
-		return drop(request, "does not exist, or has another transport");
+		return transport == SOFT_RAW
+			       ? soft_frame_receive(request)
+			       : drop(request, "does not exist, or has another transport");
 	if (unlikely(!endpoint->accepting || endpoint->view.lid != message->envelope.dlid))
 		return drop(request, "is not ready to receive, or is on another port");
 	if (transport == SOFT_UD)
@@ -259,7 +262,10 @@ SOFT_INLINE enum soft_verdict execute(struct soft_request *request)
 		return verdict;
 	if (!soft_is(message->opcode, SOFT_SENDS))
 		verdict = execute_one_sided(request);
-	else if ((message->flags & SOFT_MESSAGE_WHOLE) == SOFT_MESSAGE_WHOLE &&
+	else if (unlikely(endpoint->tags))
+		verdict = soft_tags_receive(request);
+	else if ((message->flags & (SOFT_MESSAGE_WHOLE | SOFT_MESSAGE_ANSWERS)) ==
+			 SOFT_MESSAGE_WHOLE &&
 		 message->opcode != SOFT_SEND_INV && likely(soft_list_empty(&endpoint->deliveries)))
 		verdict = soft_receive_whole(request, 0);
 	else
@@ -298,10 +304,10 @@ static void remember_flow(const struct soft_request *request)
 	enum soft_transport transport = soft_request_transport(request);
 
 	if (!soft_is(message->opcode, SOFT_OP(SEND) | SOFT_OP(SEND_IMM)) ||
-	    (message->flags & SOFT_MESSAGE_WHOLE) != SOFT_MESSAGE_WHOLE ||
+	    (message->flags & (SOFT_MESSAGE_WHOLE | SOFT_MESSAGE_ANSWERS)) != SOFT_MESSAGE_WHOLE ||
 	    message->length > SOFT_FLOW_LENGTH || transport > SOFT_DC || transport == SOFT_XRC ||
 	    message->envelope.dlid == SOFT_LID_MULTICAST || endpoint->context->faults ||
-	    endpoint->rq->max_inline || endpoint->cq->overrun ||
+	    endpoint->rq->max_inline || endpoint->cq->overrun || endpoint->tags ||
 	    (transport != SOFT_UD && message->mtu != endpoint->view.mtu && transport != SOFT_DC))
 		return;
 	request->peer->flow = (struct soft_flow){

@@ -65,7 +65,8 @@ SOFT_INLINE void soft_write_message(struct soft_qp *qp, struct soft_peer *peer,
 		ring,
 		(union soft_message_head){ .length = fragment.payload,
 					   .opcode = wqe->opcode,
-					   .flags = fragment.flags | (wqe->flags & SOFT_SOLICITED),
+					   .flags = fragment.flags |
+						    (wqe->flags & (SOFT_SOLICITED | SOFT_ANSWERS)),
 					   .transport = qp->service,
 					   .mtu = qp->endpoint.view.mtu },
 		fragment.flags & SOFT_MESSAGE_IN_DATA ? fragment.payload : 0);
@@ -104,7 +105,9 @@ SOFT_INLINE void soft_post_message(struct soft_qp *qp, const struct soft_wqe *wq
 	soft_announce_messages(qp->sq.peer);
 }
 
-_Static_assert((int)SOFT_SOLICITED == (int)SOFT_MESSAGE_SOLICITED, "the flag is copied as it is");
+_Static_assert((int)SOFT_SOLICITED == (int)SOFT_MESSAGE_SOLICITED &&
+		       (int)SOFT_ANSWERS == (int)SOFT_MESSAGE_ANSWERS,
+	       "the flags are copied as they are");
 
 /* Sends a fragment of a request on a connection, and moves the queue past it. */
 SOFT_INLINE enum soft_step soft_post_fragment(struct soft_qp *qp, const struct soft_wqe *wqe,

@@ -28,6 +28,9 @@ enum soft_opcode {
 	SOFT_RECV_ENABLE,
 	SOFT_UMR_FILL,
 	SOFT_UMR_INVALIDATE,
+	SOFT_FRAME, /* a send on a raw packet QP */
+	SOFT_TSO,
+	SOFT_RENDEZVOUS_END,
 	SOFT_OPCODES,
 	SOFT_NO_OPCODE = 31,
 };
@@ -45,6 +48,7 @@ enum soft_opcode {
 #define SOFT_WINDOW_OPS (SOFT_OP(LOCAL_INV) | SOFT_OP(BIND) | SOFT_OP(BIND_TYPE_1))
 #define SOFT_CROSS_CHANNEL_OPS (SOFT_OP(WAIT) | SOFT_OP(SEND_ENABLE) | SOFT_OP(RECV_ENABLE))
 #define SOFT_UMR_OPS (SOFT_OP(UMR_FILL) | SOFT_OP(UMR_INVALIDATE))
+#define SOFT_FRAME_OPS (SOFT_OP(FRAME) | SOFT_OP(TSO))
 
 SOFT_INLINE bool soft_is(unsigned int opcode, uint32_t set)
 {
@@ -67,6 +71,7 @@ enum soft_wqe_flags {
 	SOFT_INLINED = IBV_SEND_INLINE,
 	SOFT_POSTED_FLAGS = SOFT_FENCE | SOFT_SIGNALED | SOFT_SOLICITED | SOFT_INLINED,
 	SOFT_CALCULATED = 1 << 4,
+	SOFT_ANSWERS = 1 << 6, /* the end of a rendezvous: see SOFT_MESSAGE_ANSWERS */
 };
 
 #define SOFT_CALC_SLOT 16
@@ -99,6 +104,12 @@ struct soft_wqe {
 			enum ibv_exp_calc_op op;
 			enum ibv_exp_calc_data_type type;
 		} calc;
+		struct {
+			uint16_t header, mss; /* of a TSO, whose header ends the slot */
+			uint16_t vlan;
+			uint16_t next_node; /* the first that has yet to get the frame */
+			bool checksums, inserts_vlan;
+		} frame;
 	};
 	struct ibv_sge sges[]; /* or inline data */
 };

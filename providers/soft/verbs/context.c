@@ -18,6 +18,9 @@ const struct soft_limits soft_device_limits = {
 		     [SOFT_SRQ] = SOFT_MAX_SRQ,
 		     [SOFT_DCT] = SOFT_MAX_DCT,
 		     [SOFT_AH] = SOFT_MAX_AH,
+		     [SOFT_FLOW] = SOFT_MAX_FLOWS,
+		     [SOFT_TABLE] = SOFT_MAX_TABLES,
+		     [SOFT_WQ] = SOFT_MAX_WQ,
 		     [SOFT_DOMAIN] = SOFT_MAX_DOMAINS,
 		     [SOFT_OTHER] = UINT32_MAX },
 	.wr = SOFT_MAX_WR,
@@ -113,10 +116,9 @@ int soft_init_context(struct verbs_device *device, struct ibv_context *ibv, int 
 /* Objects that use others go before them. Reregistration and binding can defy the order of age. */
 static void destroy_objects(struct ibv_context *ibv)
 {
-	static const enum soft_kind order[] = {
-		SOFT_QP, SOFT_DCT, SOFT_SRQ,   SOFT_CQ, SOFT_MW,
-		SOFT_MR, SOFT_AH,  SOFT_OTHER, SOFT_PD, SOFT_DOMAIN
-	};
+	static const enum soft_kind order[] = { SOFT_FLOW,  SOFT_QP, SOFT_TABLE, SOFT_WQ, SOFT_DCT,
+						SOFT_SRQ,   SOFT_CQ, SOFT_MW,	 SOFT_MR, SOFT_AH,
+						SOFT_OTHER, SOFT_PD, SOFT_DOMAIN };
 	struct soft_verbs_context *context = to_verbs_context(ibv);
 	SOFT_LOCKED(&context->transport);
 

@@ -22,6 +22,9 @@ enum soft_kind {
 	SOFT_SRQ,
 	SOFT_DCT,
 	SOFT_AH,
+	SOFT_FLOW,
+	SOFT_TABLE,
+	SOFT_WQ,
 	SOFT_DOMAIN, /* thread and resource domains */
 	SOFT_OTHER,
 	SOFT_KINDS,

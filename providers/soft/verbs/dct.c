@@ -33,7 +33,8 @@ static int check_dct(struct ibv_context *ibv, const struct ibv_exp_dct_init_attr
 {
 	if (soft_require(ibv,
 			 attr->pd->context == ibv && attr->cq->context == ibv &&
-				 attr->srq->context == ibv && !to_srq(attr->srq)->xrcd,
+				 attr->srq->context == ibv &&
+				 to_srq(attr->srq)->type == IBV_SRQT_BASIC,
 			 "a DCT needs a pd, a cq and a basic srq of this context") ||
 	    soft_check_port(ibv, attr->port) ||
 	    soft_require(ibv, !attr->create_flags, "the device does not place data out of order") ||

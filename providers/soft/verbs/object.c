@@ -17,6 +17,9 @@ void *soft_object_create(struct ibv_context *ibv, enum soft_kind kind, size_t si
 		[SOFT_SRQ] = "max_srq",
 		[SOFT_DCT] = "max_dct",
 		[SOFT_AH] = "max_ah",
+		[SOFT_FLOW] = "its limit on flow rules",
+		[SOFT_TABLE] = "max_rwq_indirection_tables",
+		[SOFT_WQ] = "max_wq_type_rq",
 		[SOFT_DOMAIN] = "max_ctx_res_domain",
 		[SOFT_OTHER] = "its limit",
 	};

@@ -93,6 +93,8 @@ SOFT_INLINE void fill_exp(const struct soft_verbs_cq *cq, const struct soft_cqe 
 	uint64_t flags = cqe->wc.wc_flags;
 
 	memcpy(wc, &cqe->wc, sizeof(cqe->wc));
+	if (unlikely(endpoint->detail_exp))
+		flags = endpoint->detail_exp(cqe, wc, size);
 	if (unlikely(cq->cq.timestamps) && size >= END_OF(timestamp)) {
 		wc->timestamp = soft_exp_timestamp(cq, cqe);
 		flags |= IBV_EXP_WC_WITH_TIMESTAMP;

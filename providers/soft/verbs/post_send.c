@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sched.h>
 
+#include "ethernet/post.h"
 #include "transport/progress.h"
 #include "verbs/ops.h"
 #include "verbs/post.h"
@@ -110,6 +111,8 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send
 {
 	struct soft_verbs_qp *qp = to_qp(ibv);
 
+	if (unlikely(ibv->qp_type == IBV_QPT_RAW_PACKET))
+		return soft_post_frames(qp, wr, bad_wr);
 	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build);
 }
 
