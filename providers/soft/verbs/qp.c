@@ -31,6 +31,7 @@
 struct extras {
 	uint32_t flags;
 	uint32_t max_inline_recv, max_atomic, max_inline_entries;
+	bool accepts_in_reset;
 };
 
 struct qp_type {
@@ -213,6 +214,7 @@ static int make_receive_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_
 	endpoint->rq = attr->srq ? &to_srq(attr->srq)->rq : rq;
 	if (attr->srq)
 		return to_srq(attr->srq)->tags ? join_tags(endpoint, to_srq(attr->srq)) : 0;
+	rq->accepts_in_reset = extras->accepts_in_reset;
 	rq->managed = extras->flags & IBV_EXP_QP_CREATE_MANAGED_RECV;
 	rq->ignores_overflow = extras->flags & IBV_EXP_QP_CREATE_IGNORE_RQ_OVERFLOW;
 	/* An inline message waits in its request's slot, which must then last until it is polled.
@@ -314,6 +316,7 @@ static int read_extras(struct ibv_context *ibv, const struct ibv_exp_qp_init_att
 	uint64_t max_inline_recv;
 
 	*extras = (struct extras){
+		.accepts_in_reset = true,
 		.flags = mask & IBV_EXP_QP_INIT_ATTR_CREATE_FLAGS ? attr->exp_create_flags : 0,
 		.max_atomic = mask & IBV_EXP_QP_INIT_ATTR_ATOMICS_ARG ? attr->max_atomic_arg : 0,
 		.max_inline_entries =

@@ -223,9 +223,11 @@ static void store_in_target(struct soft_verbs_qp *qp, struct ibv_qp_attr attr, i
 static int resolve_path(struct soft_verbs_qp *qp, struct ibv_qp_attr *attr,
 			struct soft_route *route)
 {
-	const char *fault =
-		soft_route_resolve(&qp->qp.endpoint.context->addresses, &attr->ah_attr, route);
+	const char *fault;
 
+	if (!attr->ah_attr.port_num)
+		attr->ah_attr.port_num = attr->port_num;
+	fault = soft_route_resolve(&qp->qp.endpoint.context->addresses, &attr->ah_attr, route);
 	/* A DC initiator's address vector names no peer, so it needs no GRH either. */
 	if (column_of(qp) == DC)
 		return soft_check_port(qp->ibv.context, attr->ah_attr.port_num);
@@ -234,6 +236,14 @@ static int resolve_path(struct soft_verbs_qp *qp, struct ibv_qp_attr *attr,
 	return soft_require(qp->ibv.context, attr->ah_attr.port_num == attr->port_num,
 			    "ah_attr.port_num is %u, but the QP is on port %u",
 			    attr->ah_attr.port_num, attr->port_num);
+}
+
+/* As in the kernel, each half of XRC ignores the other's attributes. */
+static int ignored_by(const struct soft_verbs_qp *qp)
+{
+	if (column_of(qp) == XRC_SEND)
+		return RESPONDER;
+	return column_of(qp) == XRC_RECV ? REQUESTER & ~IBV_QP_TIMEOUT : 0;
 }
 
 /* @burst goes with IBV_QP_RATE_LIMIT. */
@@ -250,6 +260,7 @@ static int modify(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask, uint
 	soft_progress_settle(qp->qp.endpoint.context);
 	attr = *attributes_of(qp);
 	from = attr.qp_state;
+	mask &= ~ignored_by(qp);
 	merge(&attr, wanted, mask);
 	if (soft_require(ibv->context, !(mask & IBV_QP_CUR_STATE) || wanted->cur_qp_state == from,
 			 "cur_qp_state is wrong: the QP is in %s", state_name(from)) ||

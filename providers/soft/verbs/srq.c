@@ -187,9 +187,8 @@ static int query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 
 static int get_srq_num(struct ibv_srq *ibv, uint32_t *number)
 {
-	if (!to_srq(ibv)->xrcd)
-		return verbs_exp_refuse(ibv->context, EOPNOTSUPP, "only an XRC SRQ has a number");
-	*number = to_srq(ibv)->endpoint.number;
+	/* As on mlx5, any SRQ has one. No context is node 0, so there it leads nowhere. */
+	*number = to_srq(ibv)->xrcd ? to_srq(ibv)->endpoint.number : soft_number_index(ibv->handle);
 	return 0;
 }
 
