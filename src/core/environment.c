@@ -2,14 +2,33 @@
 /* Stores and reads a context's private environment. */
 #include <envz.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "src/core/context.h"
 
+/* One for all contexts, so that fork can hold it. Nothing else is locked under it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_environments(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+static void unlock_environments(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+/* Providers read settings under their own locks. Registering first makes fork take ours last. */
+__attribute__((constructor(101))) static void watch_forks(void)
+{
+	pthread_atfork(lock_environments, unlock_environments, unlock_environments);
+}
+
 int environment_init(struct environment *environment)
 {
-	pthread_mutex_init(&environment->lock, NULL);
 	if (getauxval(AT_SECURE) || !environ)
 		return 0;
 	if (argz_create(environ, &environment->variables, &environment->length))
@@ -20,7 +39,6 @@ int environment_init(struct environment *environment)
 void environment_destroy(struct environment *environment)
 {
 	free(environment->variables);
-	pthread_mutex_destroy(&environment->lock);
 }
 
 static int copy_value(const char *found, char *value, size_t size)
@@ -42,10 +60,10 @@ int environment_get(struct environment *environment, const char *name, char *val
 
 	if (!environment)
 		return copy_value(secure_getenv(name), value, size);
-	pthread_mutex_lock(&environment->lock);
+	lock_environments();
 	result = copy_value(envz_get(environment->variables, environment->length, name), value,
 			    size);
-	pthread_mutex_unlock(&environment->lock);
+	unlock_environments();
 	return result;
 }
 
@@ -72,13 +90,13 @@ int environment_set(struct environment *environment, const char *name, const cha
 	const char *present;
 	int error;
 
-	pthread_mutex_lock(&environment->lock);
+	lock_environments();
 	present = envz_get(environment->variables, environment->length, name);
 	if (present && !overwrite)
 		error = strcmp(present, value) ? EEXIST : 0;
 	else
 		error = replace(environment, name, value);
-	pthread_mutex_unlock(&environment->lock);
+	unlock_environments();
 	return error;
 }
 

@@ -8,7 +8,6 @@
 #include "src/core/util.h"
 
 struct environment {
-	pthread_mutex_t lock;
 	char *variables; /* an envz vector */
 	size_t length;
 };
