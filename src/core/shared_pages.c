@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,8 +86,12 @@ static void remove_orphans(void)
 static int reserve(int fd, size_t length)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct rlimit limit;
 	int error;
 
+	/* Trying would raise SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && length > limit.rlim_cur)
+		return EFBIG;
 	pthread_once(&once, remove_orphans);
 	error = posix_fallocate(fd, 0, (off_t)length);
 	if (error == ENOSPC) {
