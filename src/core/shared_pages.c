@@ -67,7 +67,7 @@ static int open_if_owned(const char *path, int mode)
 	return -1;
 }
 
-static void remove_orphans(void)
+void shared_pages_remove_orphans(void)
 {
 	glob_t found;
 
@@ -92,10 +92,10 @@ static int reserve(int fd, size_t length)
 	/* Trying would raise SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && length > limit.rlim_cur)
 		return EFBIG;
-	pthread_once(&once, remove_orphans);
+	pthread_once(&once, shared_pages_remove_orphans);
 	error = posix_fallocate(fd, 0, (off_t)length);
 	if (error == ENOSPC) {
-		remove_orphans();
+		shared_pages_remove_orphans();
 		error = posix_fallocate(fd, 0, (off_t)length);
 	}
 	return error == ENOSPC || error == EFBIG ? ENOMEM : error;

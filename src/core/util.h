@@ -61,4 +61,7 @@ void overlay_table(void *table, const void *ops);
 /* Removes blanks from both ends, in place. */
 char *trim(char *text);
 
+/* Removes the files of shared regions whose owners have died. */
+void shared_pages_remove_orphans(void);
+
 #endif

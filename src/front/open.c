@@ -93,6 +93,7 @@ static struct ibv_context *open_own(const struct own_device *own)
 	struct context_record *record;
 	int cmd_fd = -1;
 
+	shared_pages_remove_orphans();
 	if (own->has_kernel) {
 		char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];
 
