@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <infiniband/driver_exp.h>
+
 #include "base/limits.h"
 #include "fabric/directory.h"
 
@@ -18,25 +20,36 @@
 #define DATAGRAM_OVERHEAD 24
 #define UDP_HEADER 8
 
-uint64_t soft_fabric_id(const char *fabric_name)
+/* What is hidden from us for good may be left out. After any other error we would go astray. */
+static int unless_hidden(int error)
 {
+	return error == ENOENT || error == EACCES ? 0 : error;
+}
+
+int soft_fabric_id(const char *fabric_name, uint64_t *id)
+{
+	SOFT_UNCANCELLABLE;
 	struct {
 		char boot_id[40];
 		uint64_t shm_device; /* containers share a boot, and often a user id */
 		uint64_t user;
 	} origin = { .user = geteuid() };
 	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-	struct stat status;
+	struct stat status = { 0 };
+	int error = 0;
 
-	if (fd >= 0) {
-		if (read(fd, origin.boot_id, sizeof(origin.boot_id)) < 0)
-			origin.boot_id[0] = '\0';
+	if (fd < 0 || read(fd, origin.boot_id, sizeof(origin.boot_id)) < 0)
+		error = unless_hidden(errno);
+	if (fd >= 0)
 		close(fd);
-	}
-	if (!stat(SOFT_SHM_ROOT, &status))
-		origin.shm_device = status.st_dev;
-	return soft_hash(soft_hash(SOFT_HASH_SEED, &origin, sizeof(origin)), fabric_name,
-			 strlen(fabric_name));
+	if (!error && stat(SOFT_SHM_ROOT, &status))
+		error = unless_hidden(errno);
+	origin.shm_device = status.st_dev;
+	*id = soft_hash(soft_hash(SOFT_HASH_SEED, &origin, sizeof(origin)), fabric_name,
+			strlen(fabric_name));
+	return error ? verbs_exp_refuse(NULL, error, "cannot identify the fabric: %s",
+					strerror(error))
+		     : 0;
 }
 
 struct soft_identity soft_identity_of(uint64_t fabric_id, const char *device_name, bool ethernet)

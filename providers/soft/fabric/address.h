@@ -39,7 +39,8 @@ struct soft_route {
 	struct ibv_grh grh; /* but for the length */
 };
 
-uint64_t soft_fabric_id(const char *fabric_name);
+/* Returns 0, or refuses. */
+int soft_fabric_id(const char *fabric_name, uint64_t *id);
 struct soft_identity soft_identity_of(uint64_t fabric_id, const char *device_name, bool ethernet);
 __be64 soft_node_guid(const struct soft_identity *identity);
 

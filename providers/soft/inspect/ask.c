@@ -127,12 +127,12 @@ __attribute__((visibility("default"))) int verbs_exp_inspect_fabric(const char *
 								    soft_report_visitor *visit,
 								    void *argument)
 {
-	uint64_t fabric_id = name ? soft_fabric_id(name) : 0;
+	uint64_t fabric_id;
+	int error = name ? soft_fabric_id(name, &fabric_id) : soft_read_fabric(NULL, &fabric_id);
 	struct inquiry *inquiry;
-	int error;
 
-	if (!name && soft_read_fabric(NULL, &fabric_id))
-		return EINVAL;
+	if (error)
+		return error;
 	inquiry = calloc(1, sizeof(*inquiry));
 	if (!inquiry)
 		return verbs_exp_refuse(NULL, ENOMEM, "no memory to inspect the fabric");

@@ -76,9 +76,7 @@ int soft_read_fabric(struct ibv_context *context, uint64_t *fabric_id)
 					sizeof(name));
 
 	/* Only a hash of the name reaches the file system. */
-	if (!error)
-		*fabric_id = soft_fabric_id(name);
-	return error;
+	return error ? error : soft_fabric_id(name, fabric_id);
 }
 
 char *soft_trim(char *text)
