@@ -2,6 +2,37 @@
 /* A hash table from a context's objects to the state beside them. */
 #include "src/core/context.h"
 
+static LIST_HEAD(, object_table) tables;
+static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void before_fork(void)
+{
+	pthread_mutex_lock(&tables_lock);
+	for (struct object_table *at = LIST_FIRST(&tables); at; at = LIST_NEXT(at, member))
+		pthread_rwlock_wrlock(&at->lock);
+}
+
+static void in_parent(void)
+{
+	for (struct object_table *at = LIST_FIRST(&tables); at; at = LIST_NEXT(at, member))
+		pthread_rwlock_unlock(&at->lock);
+	pthread_mutex_unlock(&tables_lock);
+}
+
+/* The locks know their writer by a thread id that has changed, so they start afresh. */
+static void in_child(void)
+{
+	for (struct object_table *at = LIST_FIRST(&tables); at; at = LIST_NEXT(at, member))
+		at->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+	pthread_mutex_unlock(&tables_lock);
+}
+
+/* Nothing else is locked under these locks. Registering first makes fork take them last. */
+__attribute__((constructor(101))) static void watch_forks(void)
+{
+	pthread_atfork(before_fork, in_parent, in_child);
+}
+
 static struct object_state **bucket_of(struct object_table *table, const void *object)
 {
 	uint64_t hash = (uintptr_t)object * UINT64_C(0x9e3779b97f4a7c15);
@@ -69,10 +100,16 @@ void object_table_init(struct object_table *table)
 	pthread_rwlock_init(&table->lock, NULL);
 	table->buckets = &table->first_bucket;
 	table->bucket_count = 1;
+	pthread_mutex_lock(&tables_lock);
+	LIST_INSERT_HEAD(&tables, table, member);
+	pthread_mutex_unlock(&tables_lock);
 }
 
 void object_table_destroy(struct object_table *table)
 {
+	pthread_mutex_lock(&tables_lock);
+	LIST_REMOVE(table, member);
+	pthread_mutex_unlock(&tables_lock);
 	for (size_t i = 0; i < table->bucket_count; i++)
 		release_all(table->buckets[i], true);
 	if (table->buckets != &table->first_bucket)

@@ -4,6 +4,7 @@
 #define CORE_OBJECT_STATE_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include <infiniband/verbs.h>
 
@@ -24,6 +25,7 @@ struct object_table {
 	struct object_state *first_bucket; /* until memory for more is found */
 	size_t bucket_count;		   /* a power of two */
 	atomic_size_t count;
+	LIST_ENTRY(object_table) member;
 };
 
 void object_table_init(struct object_table *table);
