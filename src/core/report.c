@@ -66,14 +66,18 @@ EXPORT void verbs_exp_log(struct ibv_context *context, enum verbs_exp_log_level 
 	char sentence[MAX_SENTENCE];
 	int saved_errno = errno;
 	va_list arguments;
+	int cancellation;
 
 	if (level < VERBS_EXP_LOG_ERROR || (int)level > current_level(context))
 		return;
 	va_start(arguments, format);
 	vsnprintf(sentence, sizeof(sentence), format, arguments);
 	va_end(arguments);
+	/* Providers log with their locks held. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	fprintf(stderr, "libibverbs-exp: %s: %s%s%s\n", level_names[level],
 		context ? context->device->name : "", context ? ": " : "", sentence);
+	pthread_setcancelstate(cancellation, NULL);
 	errno = saved_errno;
 }
 
