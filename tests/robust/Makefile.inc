@@ -52,7 +52,7 @@ TESTS += tests/robust/promises tests/robust/unwinding tests/robust/unloading
 
 # Only check-instrumented builds these, with clang.
 FUZZ_CPPFLAGS = $(ROBUST_CPPFLAGS) -Dmain=harness_main
-FUZZ_LINKING = $(AM_LDFLAGS) -fsanitize=fuzzer
+FUZZ_LINKING = $(AM_LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=_ck_assert_failed
 FUZZ_LIBS = tests/robust/fuzz/libinput.la $(VERBS_LIBS) $(CHECK_LIBS)
 
 EXTRA_LTLIBRARIES = tests/robust/fuzz/libinput.la

@@ -11,7 +11,7 @@ static const uint8_t *input;
 static size_t left;
 
 /* The fixture's failures must look like crashes, and Check is not running. */
-void _ck_assert_failed(const char *file, int line, const char *expr, const char *msg, ...)
+void __wrap__ck_assert_failed(const char *file, int line, const char *expr, const char *msg, ...)
 {
 	fprintf(stderr, "%s:%d: %s\n", file, line, expr ? expr : msg);
 	abort();
