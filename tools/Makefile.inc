@@ -46,8 +46,9 @@ uninstall-link-directory:
 .PHONY: install-link-directory uninstall-link-directory
 
 bin_PROGRAMS += ibv_exp_info
-ibv_exp_info_SOURCES = tools/ibv_exp_info.c tools/info.h tools/info_collect.c tools/info_print.c
-ibv_exp_info_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS)
+ibv_exp_info_SOURCES = tools/ibv_exp_info.c tools/info.h tools/info_collect.c \
+	tools/info_fabric.c tools/info_print.c
+ibv_exp_info_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir) $(JANSSON_CFLAGS)
 ibv_exp_info_LDADD = $(VERBS_LIBS) $(JANSSON_LIBS)
 
 dist_man_MANS += tools/ibv_exp_info.1 tools/ibv_exp_run.1

@@ -15,6 +15,7 @@ static const char usage[] =
 	"\n"
 	"  -d, --device NAME   show this device alone\n"
 	"  -s, --settings      explain the settings, and open no device\n"
+	"  -f, --fabric [NAME] show the processes and queues of a software fabric\n"
 	"  -j, --json          write JSON\n"
 	"  -h, --help          show this help\n"
 	"  -V, --version       show the version\n"
@@ -27,6 +28,8 @@ static const char usage[] =
 struct request {
 	const char *device;
 	bool settings_only;
+	bool fabric;
+	const char *fabric_name;
 	bool json;
 };
 
@@ -40,20 +43,28 @@ static _Noreturn void finish(int status)
 static struct request parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "device", required_argument, NULL, 'd' }, { "settings", no_argument, NULL, 's' },
-		{ "json", no_argument, NULL, 'j' },	    { "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },	    { 0 },
+		{ "device", required_argument, NULL, 'd' },
+		{ "settings", no_argument, NULL, 's' },
+		{ "fabric", optional_argument, NULL, 'f' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ 0 },
 	};
 	struct request request = { 0 };
 	int option;
 
-	while ((option = getopt_long(argc, argv, "d:sjhV", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "d:sf::jhV", options, NULL)) != -1) {
 		switch (option) {
 		case 'd':
 			request.device = optarg;
 			break;
 		case 's':
 			request.settings_only = true;
+			break;
+		case 'f':
+			request.fabric = true;
+			request.fabric_name = optarg;
 			break;
 		case 'j':
 			request.json = true;
@@ -68,11 +79,13 @@ static struct request parse_options(int argc, char **argv)
 			errx(EXIT_USAGE, "see 'ibv_exp_info --help'");
 		}
 	}
+	if (request.fabric && !request.fabric_name && optind < argc)
+		request.fabric_name = argv[optind++];
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'; a device is named with --device",
 		     argv[optind]);
-	if (request.device && request.settings_only)
-		errx(EXIT_USAGE, "give either --device or --settings");
+	if ((request.device != NULL) + request.settings_only + request.fabric > 1)
+		errx(EXIT_USAGE, "give only one of --device, --settings and --fabric");
 	return request;
 }
 
@@ -114,9 +127,32 @@ static bool report_errors(json_t *items, bool with_name)
 	return clean;
 }
 
-int main(int argc, char **argv)
+static void print_json(json_t *report)
 {
-	struct request request = parse_options(argc, argv);
+	json_dumpf(report, stdout, JSON_INDENT(2));
+	putchar('\n');
+}
+
+static void show_fabric(struct request request)
+{
+	json_t *contexts = describe_fabric(request.fabric_name);
+	json_t *report = json_pack("{ss so}", "version", PACKAGE_VERSION, "contexts", contexts);
+
+	if (!report)
+		errx(EXIT_FAILURE, "%s", failure_reason());
+	if (request.json)
+		print_json(report);
+	else if (!json_array_size(contexts))
+		puts("No process has a software device open in this fabric.");
+	else
+		for (size_t i = 0; i < json_array_size(contexts); i++)
+			print_context(json_array_get(contexts, i));
+	json_decref(report);
+}
+
+/* Returns whether all is well. */
+static bool show_devices(struct request request)
+{
 	/* Listing also loads the plug-ins, which declare settings of their own. */
 	struct ibv_device **list = ibv_get_device_list(NULL);
 	json_t *devices, *settings, *problems, *report;
@@ -138,8 +174,7 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "out of memory");
 
 	if (request.json) {
-		json_dumpf(report, stdout, JSON_INDENT(2));
-		putchar('\n');
+		print_json(report);
 	} else {
 		for (size_t i = 0; i < json_array_size(devices); i++)
 			if (!json_object_get(json_array_get(devices, i), "error"))
@@ -156,5 +191,14 @@ int main(int argc, char **argv)
 		good = false;
 	}
 	json_decref(report);
-	finish(good ? EXIT_SUCCESS : EXIT_FAILURE);
+	return good;
+}
+
+int main(int argc, char **argv)
+{
+	struct request request = parse_options(argc, argv);
+
+	if (request.fabric)
+		show_fabric(request);
+	finish(request.fabric || show_devices(request) ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -37,6 +37,8 @@ static const char usage[] =
 	"  -H, --hide-real      list no real devices\n"
 	"  -l, --log LEVEL      log to standard error: error, info or debug\n"
 	"  -F, --faults LIST    fail calls: VERB:N:ERRNO,... as in ibv_reg_mr:3:ENOMEM\n"
+	"  -D, --device-faults LIST\n"
+	"                       upset the software device, as in drop:2%,max_qp=8\n"
 	"  -n, --no-headers     let compilers see only stock's headers\n"
 	"  -h, --help           show this help\n"
 	"  -V, --version        show the version\n"
@@ -50,11 +52,17 @@ static const char usage[] =
 	"command cannot be run, and 127 if it is not found.\n";
 
 static const struct option options[] = {
-	{ "devices", required_argument, NULL, 'd' }, { "fabric", required_argument, NULL, 'f' },
-	{ "private", no_argument, NULL, 'p' },	     { "hide-real", no_argument, NULL, 'H' },
-	{ "log", required_argument, NULL, 'l' },     { "faults", required_argument, NULL, 'F' },
-	{ "no-headers", no_argument, NULL, 'n' },    { "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },	     { 0 },
+	{ "devices", required_argument, NULL, 'd' },
+	{ "fabric", required_argument, NULL, 'f' },
+	{ "private", no_argument, NULL, 'p' },
+	{ "hide-real", no_argument, NULL, 'H' },
+	{ "log", required_argument, NULL, 'l' },
+	{ "faults", required_argument, NULL, 'F' },
+	{ "device-faults", required_argument, NULL, 'D' },
+	{ "no-headers", no_argument, NULL, 'n' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ 0 },
 };
 
 static char *__attribute__((format(printf, 1, 2))) format(const char *pattern, ...)
@@ -192,8 +200,8 @@ static struct request apply_options(int argc, char **argv)
 	bool named = false, private = false;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "+d:f:pHl:F:nhV", options, NULL)) != -1) {
-		request.has_settings |= strchr("dflF", option) != NULL;
+	while ((option = getopt_long(argc, argv, "+d:f:pHl:F:D:nhV", options, NULL)) != -1) {
+		request.has_settings |= strchr("dflFD", option) != NULL;
 		switch (option) {
 		case 'd':
 			set("IBV_SOFT_DEVICES", optarg);
@@ -214,6 +222,9 @@ static struct request apply_options(int argc, char **argv)
 			break;
 		case 'F':
 			set("IBV_EXP_FAULTS", optarg);
+			break;
+		case 'D':
+			set("IBV_SOFT_FAULTS", optarg);
 			break;
 		case 'n':
 			request.headers = false;

@@ -14,10 +14,17 @@ json_t *describe_settings(void);
 /* Sentences about plug-ins that were skipped, and about misspelt names in the environment. */
 json_t *describe_problems(void);
 
+/* The open contexts of the fabric @name, or of the default one. NULL if that is refused. */
+json_t *describe_fabric(const char *name);
+
+/* A JSON string. If @bytes is not UTF-8, each high byte is written \xNN. */
+json_t *text(const char *bytes);
+
 /* Why the latest verb failed. */
 const char *failure_reason(void);
 
 void print_device(json_t *device);
+void print_context(json_t *context);
 void print_settings(json_t *settings, bool with_help);
 
 #endif

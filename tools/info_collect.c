@@ -54,8 +54,7 @@ const char *failure_reason(void)
 	return reason && *reason ? reason : strerror(errno);
 }
 
-/* JSON must be UTF-8 and the environment need not be. Then each high byte is written \xNN. */
-static json_t *text(const char *bytes)
+json_t *text(const char *bytes)
 {
 	json_t *string;
 	char *escaped, *end;

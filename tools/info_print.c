@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Renders the report for a terminal of 80 columns. */
+#include <ctype.h>
+
 #include "info.h"
 
 enum {
@@ -119,4 +121,58 @@ void print_settings(json_t *settings, bool with_help)
 		printf("\n      (%s, default \"%s\", %s)\n", string_of(setting, "type"),
 		       string_of(setting, "default"), string_of(setting, "takes_effect"));
 	}
+}
+
+/* How far one 32-bit counter is ahead of another. */
+static long long gap(json_t *queue, const char *ahead, const char *behind)
+{
+	return (uint32_t)(number_of(queue, ahead) - number_of(queue, behind));
+}
+
+static void print_queue(json_t *queue)
+{
+	struct paragraph reason;
+
+	printf("  %06llx %-7s %-5s %06llx %10lld %7lld %10lld %7lld %8lld/%lld\n",
+	       number_of(queue, "number"), string_of(queue, "type"), string_of(queue, "state"),
+	       number_of(queue, "peer"), number_of(queue, "sends_posted"),
+	       gap(queue, "sends_posted", "sends_completed"), number_of(queue, "receives_posted"),
+	       gap(queue, "receives_posted", "receives_used"), number_of(queue, "send_cq_unpolled"),
+	       number_of(queue, "recv_cq_unpolled"));
+	if (number_of(queue, "retries") || number_of(queue, "rnr_retries"))
+		printf("         retrying: %lld timeouts, %lld RNR\n", number_of(queue, "retries"),
+		       number_of(queue, "rnr_retries"));
+	if (*string_of(queue, "reason")) {
+		reason = begin("", strlen("  000000 "));
+		add_words(&reason, string_of(queue, "reason"));
+		putchar('\n');
+	}
+}
+
+void print_context(json_t *context)
+{
+	json_t *queues = json_object_get(context, "queues");
+
+	printf("process %lld", number_of(context, "pid"));
+	if (!queues) {
+		puts(" is not answering; it may be stopped\n");
+		return;
+	}
+	fputs(" (", stdout);
+	/* A process chooses its own name, which must not drive the terminal. */
+	for (const char *byte = string_of(context, "program"); *byte; byte++)
+		putchar(iscntrl((unsigned char)*byte) ? '?' : *byte);
+	printf(") on %s\n", string_of(context, "device"));
+	printf("  PDs %lld, MRs %lld, CQs %lld, SRQs %lld, Q_Key violations %lld\n",
+	       number_of(context, "pds"), number_of(context, "mrs"), number_of(context, "cqs"),
+	       number_of(context, "srqs"), number_of(context, "qkey_violations"));
+	for (long long down = number_of(context, "ports_down"), port = 1; down; down >>= 1, port++)
+		if (down & 1)
+			printf("  port %lld is down\n", port);
+
+	if (json_array_size(queues))
+		puts("  number type    state peer        sends pending   receives  unused unpolled s/r");
+	for (size_t i = 0; i < json_array_size(queues); i++)
+		print_queue(json_array_get(queues, i));
+	putchar('\n');
 }

@@ -3,4 +3,5 @@
 tool_tests = tests/tools/exports tests/tools/info tests/tools/installed tests/tools/run
 dist_check_SCRIPTS += $(tool_tests)
 TESTS += $(tool_tests)
-EXTRA_DIST += tests/tools/exports.safe tests/tools/harness.sh tests/tools/old_program.c
+EXTRA_DIST += tests/tools/exports.safe tests/tools/harness.sh tests/tools/idle_qp.c \
+	tests/tools/old_program.c
