@@ -43,7 +43,6 @@ noinst_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
 dist_check_SCRIPTS =
-dist_doc_DATA =
 dist_man_MANS =
 EXTRA_PROGRAMS =
 TESTS =
@@ -78,6 +77,7 @@ include tests/tools/Makefile.inc
 include bench/Makefile.inc
 include examples/Makefile.inc
 include man/Makefile.inc
+include docs/Makefile.inc
 
 all-local: $(ALL_LOCAL)
 install-data-hook: $(INSTALL_DATA_HOOKS)

@@ -39,7 +39,6 @@ endif
 
 TESTS += tests/library/plugin
 dist_check_SCRIPTS += tests/library/plugin
-dist_doc_DATA += docs/providers.md
 EXTRA_DIST += \
 	examples/plugin/Makefile \
 	examples/plugin/meter.h \

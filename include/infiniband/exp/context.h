@@ -37,7 +37,7 @@ static inline struct verbs_context_exp *verbs_exp_block_end(struct ibv_context *
 	struct verbs_context *extended = verbs_get_ctx(context);
 
 	if (__builtin_expect(extended != NULL, 1)) {
-		/* Pairs with the compare-and-swap that publishes a block. */
+		/* Pairs with the store by which the library, under its lock, publishes a block. */
 		uint64_t word = __atomic_load_n(&extended->has_comp_mask, __ATOMIC_ACQUIRE);
 
 		if (__builtin_expect((word & VERBS_CONTEXT_EXP) != 0, 1))
