@@ -150,13 +150,13 @@ static void share_cpu(struct pace *pace)
 static void take_turn(struct soft_context *context, struct pace *pace)
 {
 	if (load_relaxed(&context->lock.waiters)) {
-/* Yielding does not let in a waiter that we outrank. */
-if (pace->now < pace->spin_until)
-sched_yield();
-else
-nanosleep(&(struct timespec){ .tv_nsec = YIELD_EVERY }, NULL);
-return;
-}
+		/* Yielding does not let in a waiter that we outrank. */
+		if (pace->now < pace->spin_until)
+			sched_yield();
+		else
+			nanosleep(&(struct timespec){ .tv_nsec = YIELD_EVERY }, NULL);
+		return;
+	}
 	soft_lock_mutex(&context->lock);
 	context->engine.dozing = false;
 	if (work(context, pace)) {
@@ -200,6 +200,7 @@ static void *run(void *argument)
 	prctl(PR_SET_TIMERSLACK, 10 * SOFT_USEC);
 	while (!context->engine.stopping) {
 		pace.now = soft_now();
+		soft_progress_note_cpu(&context->node.record->engine_cpu);
 		if (is_polling(&context->engine, pace.polls_at_tick))
 			watch(context, &pace);
 		else

@@ -2,6 +2,8 @@
 /* The rarer parts of progress: doorbells, stalls, timeouts, and peers that go quiet or die. */
 #include "transport/progress.h"
 
+#include <sched.h>
+
 #include "base/system.h"
 #include "transport/policy.h"
 #include "transport/retry.h"
@@ -66,6 +68,32 @@ bool soft_progress_idle(struct soft_context *context, uint64_t now)
 	soft_list_for_each(peer, &context->watched, struct soft_peer, member)
 		prod_if_stalled(peer, now);
 	return soft_timers_run(context, now);
+}
+
+uint16_t soft_progress_note_cpu(_Atomic uint16_t *field)
+{
+	uint16_t cpu = sched_getcpu() + 1;
+
+	/* Peers read this cache line often. */
+	if (load_relaxed(field) != cpu)
+		store_relaxed(field, cpu);
+	return cpu;
+}
+
+bool soft_progress_blocks_peer(struct soft_context *context)
+{
+	uint16_t cpu = soft_progress_note_cpu(&context->node.record->poller_cpu);
+
+	soft_list_for_each(peer, &context->watched, struct soft_peer, member) {
+		const struct soft_node_record *record = peer->link.record;
+		bool needs_engine = load_relaxed(&record->engine) != SOFT_ENGINE_WATCHING ||
+				    load_relaxed(&record->kicked);
+
+		if (load_relaxed(&record->poller_cpu) == cpu ||
+		    (needs_engine && load_relaxed(&record->engine_cpu) == cpu))
+			return true;
+	}
+	return false;
 }
 
 static _Atomic uint64_t *ready_word(const struct soft_peer *peer)

@@ -134,7 +134,8 @@ static enum soft_verdict execute_one_sided(struct soft_request *request)
 
 static SOFT_COLD enum soft_verdict drop(struct soft_request *request, const char *cause)
 {
-	return soft_request_refuse(request, SOFT_DROPPED, "queue %#x %s", request->qp_num, cause);
+	soft_request_refuse(request, SOFT_DROPPED, "queue %#x %s", request->qp_num, cause);
+	return SOFT_DROPPED;
 }
 
 static SOFT_COLD void establish(struct soft_request *request)
@@ -212,10 +213,10 @@ static enum soft_verdict find_xrc_target(struct soft_request *request)
 	    target->attr.dest_qp_num != soft_request_source_qpn(request) ||
 	    request->message.psn != load_relaxed(&target->psn))
 		return drop(request, "does not expect this request");
-	return soft_request_refuse(
-		request, SOFT_INVALID,
-		"remote_srqn names no shared queue in the domain of XRC target %#x",
-		request->qp_num);
+	soft_request_refuse(request, SOFT_INVALID,
+			    "remote_srqn names no shared queue in the domain of XRC target %#x",
+			    request->qp_num);
+	return SOFT_INVALID;
 }
 
 SOFT_INLINE enum soft_verdict execute_datagram(struct soft_request *request)
@@ -303,7 +304,7 @@ static void remember_flow(const struct soft_request *request)
 	struct soft_endpoint *endpoint = request->endpoint;
 	enum soft_transport transport = soft_request_transport(request);
 
-	if (!soft_is(message->opcode, SOFT_OP(SEND) | SOFT_OP(SEND_IMM)) ||
+	if (!endpoint || !soft_is(message->opcode, SOFT_OP(SEND) | SOFT_OP(SEND_IMM)) ||
 	    (message->flags & (SOFT_MESSAGE_WHOLE | SOFT_MESSAGE_ANSWERS)) != SOFT_MESSAGE_WHOLE ||
 	    message->length > SOFT_FLOW_LENGTH || transport > SOFT_DC || transport == SOFT_XRC ||
 	    message->envelope.dlid == SOFT_LID_MULTICAST || endpoint->context->faults ||
@@ -342,6 +343,7 @@ static SOFT_NOINLINE int respond_in_full(struct soft_peer *peer, bool impatient)
 					      ? soft_ring_next(ring)->length
 					      : 0);
 	request.peer = peer;
+	request.endpoint = NULL;
 	request.impatient = impatient;
 	soft_ring_copy(&request.message, soft_ring_next(ring));
 	in_data = request.message.flags & SOFT_MESSAGE_IN_DATA ? request.message.length : 0;

@@ -30,10 +30,11 @@ bool soft_poll_contend(struct soft_cq *cq)
 bool soft_poll_idle(struct soft_context *context)
 {
 	uint64_t now = soft_now();
+	bool blocks_peer = soft_progress_blocks_peer(context);
 
 	if (soft_progress_idle(context, now) || !context->idle_since)
 		context->idle_since = now;
-	return now - context->idle_since > YIELD_AFTER;
+	return blocks_peer && now - context->idle_since > YIELD_AFTER;
 }
 
 void soft_poll_yield(void)
