@@ -146,3 +146,32 @@ TEST(a_completion_describes_its_source_and_its_objects)
 	expect_eq(wc.exp_wc_flags, valid);
 	expect(wc.qp == server->qp && wc.srq == server->srq && wc.slid == client->self.lid);
 }
+
+TEST(version_1_of_the_cq_family_adds_timestamps)
+{
+	struct ibv_exp_cq_init_attr attr = { .comp_mask = IBV_EXP_CQ_INIT_ATTR_FLAGS,
+					     .flags = IBV_EXP_CQ_TIMESTAMP };
+	struct ibv_exp_query_intf_params params = { .intf = IBV_EXP_INTF_CQ, .intf_version = 1 };
+	enum ibv_exp_query_intf_status status;
+	struct ibv_exp_cq_family_v1 *family;
+	struct ibv_exp_values before = { 0 };
+	uint32_t flags = 0;
+	uint64_t stamp = 0;
+	uint16_t tag;
+
+	pair_create(CONFIG(0));
+	server->recv_cq = own(server, ibv_exp_create_cq(server->context, 8, NULL, NULL, 0, &attr));
+	end_create_qp(server, TARGET);
+	pair_connect(&patient_link);
+	params.obj = server->recv_cq;
+	family = made(ibv_exp_query_intf(server->context, &params, &status));
+	expect_ok(ibv_exp_query_values(server->context, IBV_EXP_VALUES_HW_CLOCK, &before));
+	for (uint32_t length = 5; length <= 6; length++) {
+		post_receive(server, .length = 100);
+		perform(client, OK, IBV_WR_SEND, .length = length);
+	}
+	expect_eq(family->poll_length_flags_ts(server->recv_cq, NULL, NULL, &flags, &stamp), 5);
+	expect((flags & IBV_EXP_CQ_RX_WITH_TIMESTAMP) && stamp >= before.hwclock);
+	expect_eq(family->poll_length_flags_cvlan(server->recv_cq, NULL, NULL, &flags, &tag), 6);
+	expect(!(flags & IBV_EXP_CQ_RX_CVLAN_STRIPPED_V1));
+}

@@ -357,6 +357,14 @@ TEST(malformed_fills_are_refused_at_the_post)
 	wr = repeat_request(&key, counts, strides, &rounds);
 	strides[1] = 1 << 16;
 	expect_eq(try_exp_send(client, &wr), EINVAL);
+	strides[1] = 8;
+	rounds = SIZE_MAX / 8;
+	expect_eq(try_exp_send(client, &wr), EINVAL);
+
+	key = new_key(IBV_EXP_MR_FIXED_BUFFER_SIZE, 3);
+	wr = list_request(&key, 3, 512);
+	wr.ext_op.umr.mem_list.mem_reg_list[1].length--;
+	expect_eq(try_exp_send(client, &wr), EINVAL);
 	expect_delivery(client, server, 100);
 }
 

@@ -141,3 +141,20 @@ TEST(completions_carry_the_clock_when_asked)
 	client->config.api = STABLE_API;
 	perform(client, OK, IBV_WR_RDMA_READ, .id = 1);
 }
+
+TEST(a_device_opens_for_a_peer_client_only_with_driver_ops)
+{
+	struct ibv_device *device = end_open(CONFIG(0), false)->context->device;
+	struct ibv_exp_open_device_attr attr = { .peer_info = { 7, "gpu" } };
+	struct ibv_context *context;
+
+	expect_null(ibv_exp_open_device(device, &attr), EINVAL);
+	attr.comp_mask = IBV_EXP_SET_ATTR_PEER_INFO;
+	if (!testing_driver_ops()) {
+		expect_null(ibv_exp_open_device(device, &attr), ENOSYS);
+		return;
+	}
+	context = made(ibv_exp_open_device(device, &attr));
+	expect_ok(ibv_dealloc_pd(made(ibv_alloc_pd(context))));
+	expect_ok(ibv_close_device(context));
+}

@@ -228,3 +228,21 @@ TEST(a_datagram_can_be_answered_from_every_ethernet_gid)
 		expect_delivery(server, client, 100);
 	}
 }
+
+TEST_EACH(a_bad_device_list_is_an_error_that_names_the_setting, variant, 3)
+{
+	static const char *const lists[] = { "soft_0:wifi", "soft_0,soft_0", "a/b" };
+
+	setenv("IBV_SOFT_DEVICES", lists[variant], 1);
+	expect_null(ibv_get_device_list(NULL), EINVAL);
+	expect(strstr(ibv_exp_last_error(), "IBV_SOFT_DEVICES"));
+}
+
+TEST(a_device_list_is_taken_as_people_type_it)
+{
+	setenv("IBV_SOFT_DEVICES", " mlx5_9 , second:ETH ", 1);
+	expect_eq(end_open(CONFIG(.device = "mlx5_9"), false)->port.link_layer,
+		  IBV_LINK_LAYER_INFINIBAND);
+	expect_eq(end_open(CONFIG(.device = "second"), false)->port.link_layer,
+		  IBV_LINK_LAYER_ETHERNET);
+}

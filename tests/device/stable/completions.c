@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "support/traffic.h"
 
@@ -245,7 +246,7 @@ TEST(an_extended_cq_reads_every_field)
 
 enum {
 	THREADS = 4,
-	PER_THREAD = 2000
+	PER_THREAD = 1000
 };
 static atomic_int seen[THREADS * PER_THREAD];
 static atomic_int next_id;
@@ -264,11 +265,11 @@ static void *add_and_reap(void *unused)
 	return unused;
 }
 
-TEST_EACH(threads_share_a_qp_and_a_cq, way, WAYS)
+TEST_EACH(threads_share_a_qp_and_a_cq, variant, WAYS *APIS)
 {
 	pthread_t threads[THREADS];
 
-	pair_open(.way = way);
+	pair_open(.way = variant % WAYS, .api = variant / WAYS);
 	/* One thread uses the objects first, as a device that biases its locks would like. */
 	perform(client, OK, IBV_WR_RDMA_WRITE);
 	for (int i = 0; i < THREADS; i++)
@@ -295,4 +296,96 @@ TEST(a_parent_domain_stands_for_its_pd)
 	expect_delivery(server, client, 100);
 	expect_eq(destroy(client, attr.td), EBUSY);
 	expect_eq(destroy(client, client->pd), EBUSY);
+}
+
+TEST(qps_and_cqs_that_share_keep_their_own_entries_and_events)
+{
+	struct ibv_qp *first;
+
+	pair_open(.channel = true);
+	first = server->qp;
+	expect_ok(ibv_req_notify_cq(server->recv_cq, 0));
+	expect_ok(ibv_req_notify_cq(server->send_cq, 0));
+	send_empty_messages(3, 0);
+	end_create_qp(server, TARGET);
+	pair_connect(&patient_link);
+	send_empty_messages(2, 0);
+	perform(server, OK, IBV_WR_RDMA_WRITE);
+	expect_cq_event(server, server->recv_cq);
+	expect_cq_event(server, server->send_cq);
+
+	expect_ok(destroy(server, first));
+	for (uint64_t id = 0; id < 2; id++)
+		expect_eq(expect_received(server, id, OK).qp_num, server->self.qpn);
+	expect_quiet(server);
+}
+
+static void *allocate_counted(struct ibv_pd *pd, void *count, size_t size, size_t alignment,
+			      uint64_t type)
+{
+	(void)pd, (void)type;
+	expect(alignment <= PAGE);
+	++*(int *)count;
+	return map_pages(size, MAP_PRIVATE);
+}
+
+static void free_counted(struct ibv_pd *pd, void *count, void *memory, uint64_t type)
+{
+	(void)pd, (void)memory, (void)type;
+	--*(int *)count;
+}
+
+TEST(queues_of_a_parent_domain_come_from_its_allocator)
+{
+	int allocations = 0;
+	struct ibv_parent_domain_init_attr domain = {
+		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+			     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
+		.alloc = allocate_counted,
+		.free = free_counted,
+		.pd_context = &allocations,
+	};
+	struct ibv_cq_init_attr_ex cq = { .cqe = 16, .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD };
+
+	pair_create(CONFIG(0));
+	domain.pd = client->pd;
+	client->pd = own(client, ibv_alloc_parent_domain(client->context, &domain));
+	cq.parent_domain = client->pd;
+	client->send_cq = own(client, ibv_cq_ex_to_cq(ibv_create_cq_ex(client->context, &cq)));
+	end_create_qp(client, INITIATOR);
+	pair_connect(&patient_link);
+	expect_delivery(client, server, 100);
+	expect(allocations >= 2);
+	end_close(client);
+	expect_eq(allocations, 0);
+}
+
+static uint64_t wall_clock(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+TEST(wall_clock_timestamps_tell_the_time_of_day)
+{
+	const uint64_t second = 1000000000;
+	struct ibv_cq_init_attr_ex attr = { .cqe = 4,
+					    .wc_flags =
+						    IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK };
+	uint64_t before = wall_clock();
+	struct ibv_cq_ex *cq;
+	uint64_t stamp;
+
+	pair_create(CONFIG(0));
+	cq = made(ibv_create_cq_ex(server->context, &attr));
+	server->recv_cq = own(server, ibv_cq_ex_to_cq(cq));
+	end_create_qp(server, TARGET);
+	pair_connect(&patient_link);
+	send_empty_messages(1, 0);
+	expect_ok(ibv_start_poll(cq, &(struct ibv_poll_cq_attr){ 0 }));
+	stamp = ibv_wc_read_completion_wallclock_ns(cq);
+	ibv_end_poll(cq);
+	expect(stamp > before - second && stamp < wall_clock() + second);
 }

@@ -184,3 +184,32 @@ TEST(groups_and_members_stop_at_the_reported_limits)
 	/* Closing the context detaches and destroys them. */
 	end->owned_count = 0;
 }
+
+static void flood(struct end *end, void *count)
+{
+	for (uint32_t i = 0; i < *(uint32_t *)count; i++)
+		post_send(end, IBV_WR_SEND_WITH_IMM, .length = PAGE, .word = i);
+}
+
+TEST_EACH(a_flood_is_not_lost_while_receives_last, multicast, 2)
+{
+	enum {
+		FLOOD = 2000
+	};
+
+	pair_create(CONFIG(.transport = UD, .way = RINGS, .depth = FLOOD, .global_route = true));
+	pair_connect(&patient_link);
+	if (multicast) {
+		join(client, NULL);
+		server->target =
+			(struct address){ .lid = GROUP_LID, .gid = group, .qpn = MULTICAST_QPN };
+		end_bring_up(server, &patient_link, IBV_QPS_RTS);
+	}
+	for (uint64_t id = 0; id < FLOOD; id++)
+		post_receive(client, .id = id, .length = 2 * PAGE);
+	end_run(server, flood, &(uint32_t){ FLOOD }, sizeof(uint32_t));
+	for (uint64_t id = 0; id < FLOOD; id++)
+		expect_eq(expect_received(client, id, OK).imm_data, id);
+	if (multicast)
+		leave(client, NULL);
+}

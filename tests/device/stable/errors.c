@@ -253,3 +253,31 @@ TEST_EACH(an_unreliable_send_error_stops_only_the_send_queue, variant, 2)
 	end_move(client, IBV_QPS_RTS);
 	expect_delivery(client, server, 100);
 }
+
+TEST_EACH(path_mtus_must_agree_once_a_message_exceeds_one, way, WAYS)
+{
+	pair_create(CONFIG(.way = way));
+	server->port.active_mtu = IBV_MTU_1024;
+	pair_connect(&patient_link);
+	perform(client, OK, IBV_WR_RDMA_WRITE, .length = KIB);
+	model_copy(server, 0, client, 0, KIB);
+	perform(client, IBV_WC_REM_INV_REQ_ERR, IBV_WR_RDMA_WRITE, .length = KIB + 1);
+	expect_both_failed_untouched();
+}
+
+TEST_EACH(an_atomic_needs_room_for_its_reply, way, WAYS)
+{
+	pair_open(.way = way);
+	perform(client, IBV_WC_LOC_LEN_ERR, IBV_WR_ATOMIC_FETCH_AND_ADD, .length = 4,
+		.compare_add = 1);
+	expect_memory(client);
+	expect_memory(server);
+}
+
+TEST_EACH(an_xrc_target_reports_access_errors, way, WAYS)
+{
+	pair_open(.way = way, .transport = XRC);
+	perform(client, IBV_WC_REM_ACCESS_ERR, IBV_WR_RDMA_WRITE, .remote = MIB, .length = 8);
+	expect_event(server, IBV_EVENT_QP_ACCESS_ERR, server->qp);
+	expect_both_failed_untouched();
+}

@@ -125,6 +125,15 @@ TEST_EACH(atomic_write_stores_eight_bytes, way, WAYS)
 	expect_memory(server);
 }
 
+TEST(atomic_write_can_be_posted_with_an_sge)
+{
+	pair_open(0);
+	perform(client, OK, IBV_WR_ATOMIC_WRITE, .local = 3, .remote = 24, .length = 8);
+	model_copy(server, 24, client, 3, 8);
+	expect_eq(try_send(client, REQUEST(.opcode = IBV_WR_ATOMIC_WRITE, .length = 9)), EINVAL);
+	expect_memory(server);
+}
+
 TEST_EACH(empty_transfers_need_no_key, way, WAYS)
 {
 	struct ibv_send_wr *bad;

@@ -56,6 +56,7 @@ TEST_EACH(writes_ascend_by_cache_line, variant, 2 * (WAYS - RINGS))
 	struct watch watch = open_watched(variant);
 	uint64_t deadline = deadline_in(WATCH_MS);
 
+	expect(ibv_query_qp_data_in_order(client->qp, IBV_WR_RDMA_WRITE, 0));
 	end_start(server, watch_writes, &watch, sizeof(watch));
 	for (uint64_t version = 1; now_ns() < deadline; version++) {
 		for (size_t i = 0; i < watch.length / sizeof(version); i++)

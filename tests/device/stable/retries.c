@@ -148,3 +148,50 @@ TEST(retried_requests_take_effect_once)
 	expect_memory(client);
 	expect_memory(server);
 }
+
+TEST_EACH(a_stopped_peer_times_out_and_can_be_reconnected, transport, RELIABLE_TRANSPORTS)
+{
+	pair_open(.way = RINGS, .transport = transport, .size = 8 * MIB);
+	expect_delivery(client, server, 100);
+	pair_connect(&hasty_link);
+	end_stop(server);
+	/* More than any ring holds. */
+	post_send(client, IBV_WR_RDMA_WRITE, .id = 1, .length = 8 * MIB);
+	post_send(client, IBV_WR_SEND, .id = 2);
+	expect_sent(client, 1, IBV_WC_RETRY_EXC_ERR);
+	expect_sent(client, 2, IBV_WC_WR_FLUSH_ERR);
+	end_resume(server);
+
+	/* Stragglers of the old connection must not pass for requests of the new one. */
+	client->self.psn = 0x400000;
+	pair_connect(&patient_link);
+	perform(client, OK, IBV_WR_RDMA_READ, .length = 8 * MIB);
+	end_load(client);
+	model_copy(server, 0, client, 0, 8 * MIB);
+	expect_memory(server);
+}
+
+TEST_EACH(unreliable_sends_finish_although_the_peer_is_stopped, variant, 2)
+{
+	pair_open(.way = RINGS, .transport = UC + variant);
+	expect_delivery(client, server, 100);
+	end_stop(server);
+	for (int i = 0; i < 3000; i++)
+		perform(client, OK, IBV_WR_SEND, .length = PAGE);
+	end_resume(server);
+	expect_state(client, IBV_QPS_RTS);
+}
+
+TEST_EACH(a_qp_ignores_requests_from_another_address, way, WAYS)
+{
+	struct end *intruder;
+
+	pair_open(.way = way);
+	intruder = end_with_qp(CONFIG(.way = way, .port = 2));
+	intruder->target = server->self;
+	intruder->self.psn = client->self.psn;
+	end_bring_up(intruder, &hasty_link, IBV_QPS_RTS);
+	perform(intruder, IBV_WC_RETRY_EXC_ERR, IBV_WR_RDMA_WRITE, .length = 100);
+	expect_memory(server);
+	expect_delivery(client, server, 100);
+}

@@ -240,3 +240,47 @@ TEST_EACH(an_opened_qp_outlives_its_creators_handle, remote, 2)
 	expect_ok(destroy(opener, opener->qp));
 	expect_null(ibv_open_qp(opener->context, &attr), EINVAL);
 }
+
+TEST(a_domain_dies_with_its_last_process)
+{
+	struct ibv_xrcd_init_attr attr = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+					   fileno(made(tmpfile())), O_CREAT | O_EXCL };
+	struct end *holder = open_in_domain(attr.fd, true);
+	struct end *end = end_open(CONFIG(0), false);
+
+	expect(!ibv_open_xrcd(end->context, &attr));
+	end_kill(holder);
+	own(end, ibv_open_xrcd(end->context, &attr));
+}
+
+TEST_EACH(a_receive_that_a_dead_sender_left_half_filled_completes_once, srq, 2)
+{
+	struct end *sender = end_open(CONFIG(.way = RINGS, .size = 32 * MIB), true);
+	struct ibv_wc wc;
+
+	server = end_open(CONFIG(.way = RINGS, .size = 32 * MIB, .srq = srq), true);
+	end_create_qp(sender, INITIATOR);
+	end_create_qp(server, TARGET);
+	connect_ends(sender, server, &patient_link);
+	expect_delivery(sender, server, 100);
+	post_receive(server, .id = 1, .length = 32 * MIB);
+	/* With the receiver stopped, the sender dies having sent what fits the ring. */
+	end_stop(server);
+	post_send(sender, IBV_WR_SEND, .length = 32 * MIB);
+	end_kill(sender);
+	end_resume(server);
+	expect_quiet(server);
+	end_move(server, IBV_QPS_ERR);
+
+	if (poll_within(server, RECEIVE_QUEUE, QUIET_MS, &wc)) {
+		expect(wc.wr_id == 1 && wc.status != OK);
+	} else {
+		/* An SRQ may keep the buffer for the next message instead. */
+		expect(srq);
+		client = end_with_qp(CONFIG(0));
+		pair_connect(&patient_link);
+		perform(client, OK, IBV_WR_SEND);
+		expect_received(server, 1, OK);
+	}
+	expect_quiet(server);
+}

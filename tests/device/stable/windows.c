@@ -220,3 +220,17 @@ TEST(a_window_works_over_uc)
 	model_copy(client, START, server, 0, 100);
 	expect_memory(client);
 }
+
+TEST_EACH(a_window_and_its_region_must_share_a_pd, variant, 2)
+{
+	struct ibv_mw_bind bind = { 0 };
+
+	pair_open(0);
+	bind.bind_info = span(BINDABLE, REMOTE_RIGHTS);
+	bind.bind_info.mr =
+		end_register(client, (struct region){ .rights = BINDABLE, .other_pd = true }).mr;
+	if (variant)
+		bind_window(new_window(IBV_MW_TYPE_2), bind.bind_info, IBV_WC_MW_BIND_ERR);
+	else
+		expect_eq(ibv_bind_mw(client->qp, new_window(IBV_MW_TYPE_1), &bind), EPERM);
+}
