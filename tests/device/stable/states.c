@@ -223,10 +223,15 @@ TEST_EACH(sends_are_refused_before_rts, api, BUILDER_API)
 	}
 }
 
-/* The specification starts at INIT, but mlx5 does not check, and old programs rely on that. */
-TEST(receives_may_be_posted_from_reset_on)
+/* The specification starts at INIT, but libmlx5 did not check, and exp programs rely on that. */
+TEST(only_an_exp_qp_takes_receives_in_reset)
 {
 	pair_create(CONFIG(0));
+	expect_eq(try_receive(server, REQUEST(0)), EINVAL);
+	enter(server, IBV_QPS_INIT);
+	post_receive(server, 0);
+
+	pair_create(CONFIG(.api = EXP_API));
 	post_receive(server, .id = 1);
 	pair_connect(&patient_link);
 	perform(client, OK, IBV_WR_SEND);
