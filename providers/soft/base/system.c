@@ -13,6 +13,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 void soft_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline)
@@ -72,6 +73,22 @@ char soft_thread_state(pid_t pid, pid_t tid)
 	if (!name_end || name_end + 2 >= text + length)
 		return 'R';
 	return name_end[2];
+}
+
+unsigned int soft_threads_per_cpu(void)
+{
+	int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+	char text[64] = "", *field;
+
+	if (fd < 0)
+		return 0;
+	if (read(fd, text, sizeof(text) - 1) < 0)
+		text[0] = '\0';
+	close(fd);
+	/* Three averages come first, and then "ready/all". */
+	text[strcspn(text, "/")] = '\0';
+	field = strrchr(text, ' ');
+	return field ? strtoul(field, NULL, 10) / get_nprocs() : 0;
 }
 
 uint64_t soft_pid_namespace(void)

@@ -21,6 +21,9 @@ void soft_barrier_fabric(void);
 #define SOFT_NO_DESCRIPTOR '\0'
 char soft_thread_state(pid_t pid, pid_t tid);
 
+/* How many threads on the machine are ready to run, for each CPU. 0 if we cannot tell. */
+unsigned int soft_threads_per_cpu(void);
+
 /* Names our PID namespace. 0 if /proc does not show that namespace. */
 uint64_t soft_pid_namespace(void);
 

@@ -31,6 +31,7 @@ enum soft_message_flags {
 	SOFT_MESSAGE_IN_DATA = 1 << 5, /* the payload is in the data area, not in the slot */
 	/* It answers a request of the receiver, whose completion must come first. */
 	SOFT_MESSAGE_ANSWERS = 1 << 6,
+	SOFT_MESSAGE_REWOUND = 1 << 7, /* the data area is used from its start again */
 	SOFT_MESSAGE_WHOLE = SOFT_MESSAGE_FIRST | SOFT_MESSAGE_LAST,
 };
 
@@ -107,6 +108,7 @@ struct soft_producer {
 	struct soft_ring *ring;
 	uint32_t head, tail; /* messages written, and known to be done with */
 	uint32_t data_head, data_tail;
+	uint8_t next_flags;
 	uint32_t data_end[SOFT_RING_SLOTS];
 };
 
@@ -181,6 +183,8 @@ SOFT_INLINE void soft_ring_publish(struct soft_producer *producer, union soft_me
 	if (length)
 		producer->data_head = soft_ring_data_end(producer->data_head, length);
 	producer->data_end[producer->head % SOFT_RING_SLOTS] = producer->data_head;
+	head.flags |= producer->next_flags;
+	producer->next_flags = 0;
 	head.stamp = ++producer->head;
 	__atomic_store_n(&slot->head, head.word,
 			 __ATOMIC_RELEASE); /* pairs with soft_ring_head() */
@@ -203,6 +207,12 @@ SOFT_INLINE void soft_ring_reclaim(struct soft_producer *producer, uint32_t posi
 		return;
 	producer->tail = position;
 	producer->data_tail = producer->data_end[(position - 1) % SOFT_RING_SLOTS];
+	/* So a ring takes up only as much memory and cache as its longest backlog. */
+	if (position == producer->head && producer->data_head) {
+		producer->data_head = 0;
+		producer->data_tail = 0;
+		producer->next_flags = SOFT_MESSAGE_REWOUND;
+	}
 }
 
 SOFT_INLINE const struct soft_message *soft_ring_next(const struct soft_consumer *consumer)
@@ -230,6 +240,13 @@ SOFT_INLINE void soft_ring_copy(struct soft_message *copy, const struct soft_mes
 {
 	memcpy(copy, slot, sizeof(*copy));
 	atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* Call with the flags of the next message, before looking at its payload. */
+SOFT_INLINE void soft_ring_follow(struct soft_consumer *consumer, uint8_t flags)
+{
+	if (flags & SOFT_MESSAGE_REWOUND)
+		consumer->data_next = 0;
 }
 
 /* Any 16-bit @length stays within the ring. */

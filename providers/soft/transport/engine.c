@@ -11,6 +11,9 @@
 #include "transport/progress.h"
 
 #define TICK SOFT_MSEC
+#define OVERLOADED_TICK (10 * TICK)
+#define OVERLOAD 4 /* threads ready to run, for each CPU */
+#define LOAD_KNOWN_FOR (40 * TICK)
 #define LONGEST_NAP (16 * TICK)
 #define SPIN (60 * SOFT_USEC)
 #define YIELD_EVERY (4 * SOFT_USEC)
@@ -34,6 +37,12 @@ struct pace {
 	uint64_t next_tick;
 	uint64_t spin_until, yield_at, crowded_until;
 	uint64_t nap;
+	uint64_t load_known_until;
+	/*
+	 * With far more pollers than CPUs, one that falls silent is only waiting for its turn, and
+	 * an engine that stood in for each would make the queue longer still.
+	 */
+	bool overloaded;
 	uint32_t polls_at_tick;
 };
 
@@ -55,11 +64,11 @@ void soft_engine_expect_sleep(struct soft_context *context)
 	}
 }
 
-static bool is_polling(struct soft_engine *engine, uint32_t since)
+static bool is_polling(struct soft_engine *engine, const struct pace *pace, uint32_t since)
 {
 	uint32_t polls = load_relaxed(&engine->polls);
 
-	return polls - since >= POLLS_PER_TICK &&
+	return polls - since >= (pace->overloaded ? 1 : POLLS_PER_TICK) &&
 	       polls - atomic_load(&engine->armed_at) >= POLLS_AFTER_ARMING;
 }
 
@@ -67,6 +76,10 @@ static void start_tick(struct soft_engine *engine, struct pace *pace)
 {
 	pace->next_tick = pace->now + TICK;
 	pace->polls_at_tick = load_relaxed(&engine->polls);
+	if (pace->now >= pace->load_known_until) {
+		pace->overloaded = soft_threads_per_cpu() >= OVERLOAD;
+		pace->load_known_until = pace->now + LOAD_KNOWN_FOR;
+	}
 }
 
 /* Leaves the work, chores too, to the application, and never takes the lock from it. */
@@ -75,15 +88,21 @@ static void watch(struct soft_context *context, struct pace *pace)
 	struct soft_node_record *record = context->node.record;
 	struct soft_engine *engine = &context->engine;
 	uint32_t since = pace->polls_at_tick, doorbell;
+	bool patient = pace->overloaded;
+	uint64_t deadline = pace->now + (patient ? OVERLOADED_TICK : TICK);
 
 	start_tick(engine, pace);
 	atomic_store(&record->engine, SOFT_ENGINE_WATCHING);
 	atomic_store(&engine->chores_due, true);
 	doorbell = atomic_fetch_add(&record->doorbell, 1) + 1;
-	if (is_polling(engine, since) && !atomic_load(&record->kicked) && !engine->stopping)
-		soft_futex_wait(&record->doorbell, doorbell, pace->next_tick);
-	/* After a kick, or a doorbell that cut the wait short, only fresh polls count. */
-	if (atomic_exchange(&record->kicked, false))
+	/* While a kick stands, peers do not kick again. */
+	while (is_polling(engine, pace, since) && (patient || !atomic_load(&record->kicked)) &&
+	       !engine->stopping && soft_now() < deadline) {
+		soft_futex_wait(&record->doorbell, doorbell, deadline);
+		doorbell = atomic_load(&record->doorbell);
+	}
+	/* After a kick only fresh polls count. */
+	if (atomic_exchange(&record->kicked, false) && !patient)
 		pace->polls_at_tick = load_relaxed(&engine->polls);
 	atomic_store(&record->engine, SOFT_ENGINE_RUNNING);
 	pace->spin_until = soft_now() + SPIN;
@@ -187,7 +206,7 @@ static void *run(void *argument)
 {
 	struct launch *launch = argument;
 	struct soft_context *context = launch->context;
-	struct pace pace = { .nap = TICK };
+	struct pace pace = { .nap = TICK, .load_known_until = soft_now() + TICK };
 	int error = soft_node_claim(&context->node);
 
 	launch->error = error;
@@ -201,7 +220,7 @@ static void *run(void *argument)
 	while (!context->engine.stopping) {
 		pace.now = soft_now();
 		soft_progress_note_cpu(&context->node.record->engine_cpu);
-		if (is_polling(&context->engine, pace.polls_at_tick))
+		if (is_polling(&context->engine, &pace, pace.polls_at_tick))
 			watch(context, &pace);
 		else
 			take_turn(context, &pace);

@@ -88,6 +88,7 @@ static void take_reply(struct soft_peer *peer, const struct soft_message *slot)
 	uint32_t in_data;
 
 	soft_ring_copy(&reply, slot);
+	soft_ring_follow(&peer->answers, reply.flags);
 	in_data = reply.length > SOFT_SLOT_PAYLOAD ? reply.length : 0;
 	payload = in_data ? soft_ring_data(&peer->answers, in_data) : reply.payload;
 	if (likely(reply.psn - requests->tail < requests->head - requests->tail)) {

@@ -377,6 +377,7 @@ bool soft_respond(struct soft_peer *peer)
 	for (; count < BATCH_MESSAGES && soft_ring_head(ring, &head); count++) {
 		int length;
 
+		soft_ring_follow(ring, head.flags);
 		if (count && (head.flags & SOFT_MESSAGE_IN_DATA))
 			soft_ring_read_ahead(ring, head.length);
 		if (likely(peer->flow.head && peer->flow.version == peer->context->flows_version &&
