@@ -141,7 +141,7 @@ static int check_transition(const struct soft_verbs_qp *qp, enum ibv_qp_state fr
  */
 static void merge(struct ibv_qp_attr *to, const struct ibv_qp_attr *from, int mask)
 {
-#define TAKE(bit, member) to->member = mask & IBV_QP_##bit ? from->member : to->member
+#define TAKE(bit, member) (to->member = mask & IBV_QP_##bit ? from->member : to->member)
 	TAKE(STATE, qp_state);
 	TAKE(EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify);
 	TAKE(ACCESS_FLAGS, qp_access_flags);

@@ -160,7 +160,7 @@ static int modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask)
 	struct soft_srq *srq = to_srq(ibv);
 	SOFT_LOCKED(to_transport(context));
 	uint32_t depth = mask & IBV_SRQ_MAX_WR ? attr->max_wr : srq->rq.depth;
-	uint32_t limit = mask & IBV_SRQ_LIMIT ? attr->srq_limit : srq->rq.limit;
+	uint32_t low_mark = mask & IBV_SRQ_LIMIT ? attr->srq_limit : srq->rq.limit;
 	uint32_t held = srq->rq.posted - srq->rq.freed;
 
 	if (soft_require(context, !(mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT)),
@@ -168,11 +168,11 @@ static int modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask)
 	    soft_require(context, depth && depth >= held,
 			 "max_wr must be positive, and cover the %u requests in the queue", held) ||
 	    soft_check_limit(context, "max_wr", depth, to_verbs_context(context)->limits.srq_wr) ||
-	    soft_check_limit(context, "srq_limit", limit, depth))
+	    soft_check_limit(context, "srq_limit", low_mark, depth))
 		return EINVAL;
 	if (depth != srq->rq.depth && resize(srq, depth))
 		return ENOMEM;
-	srq->rq.limit = limit;
+	srq->rq.limit = low_mark;
 	return 0;
 }
 
