@@ -72,6 +72,7 @@ include tests/Makefile.inc
 include tests/extras/Makefile.inc
 include tests/headers/Makefile.inc
 include tests/library/Makefile.inc
+include tests/network/Makefile.inc
 include tests/robust/Makefile.inc
 include tests/tools/Makefile.inc
 include bench/Makefile.inc

@@ -189,6 +189,8 @@ static double run_member(const struct run *run, unsigned rank)
 		return others[work->with](run, rank);
 	if (work->op <= OP_RELAY)
 		return run_traffic(run, rank);
+	if (work->op <= OP_RENDEZVOUS)
+		return work->op == OP_FRAMES ? run_frames(run, rank) : run_tags(run, rank);
 	if (work->op == OP_ALL_TO_ALL)
 		return run_all_to_all(run, rank);
 	return work->op <= OP_REGISTER ? run_control_path(run, rank) : run_census(run, rank);
@@ -202,6 +204,8 @@ static bool run_once(struct series *series)
 	if (series->outcome.verdict != RUN_OK)
 		return false;
 	if (work->with == WITH_VERBS && work->op >= OP_OPEN && work->op <= OP_REGISTER)
+		size = 1;
+	if (work->op >= OP_FRAMES && work->op <= OP_RENDEZVOUS)
 		size = 1;
 	series->outcome = team_run(&series->run, size, run_member);
 	series->run.estimate = series->outcome.figure;

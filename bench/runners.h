@@ -6,6 +6,8 @@
 #include "team.h"
 
 double run_traffic(const struct run *run, unsigned rank);
+double run_frames(const struct run *run, unsigned rank);
+double run_tags(const struct run *run, unsigned rank);
 double run_all_to_all(const struct run *run, unsigned rank);
 double run_control_path(const struct run *run, unsigned rank);
 double run_census(const struct run *run, unsigned rank);

@@ -68,6 +68,7 @@ static const struct row scale[] = {
 	{ "10000-regions", "op=write list=32 regions=10000", "regions=2", NO_TARGET },
 	/* A search would slow with ten times the keys. A table loses only what the caches do. */
 	{ "100000-regions", "op=write list=32 regions=100000", "regions=10000", WITHIN(1.5) },
+	{ "10000-rules", "op=frames size=64 rules=10000", "rules=10", WITHIN(1.5) },
 	{ "all-to-all-3", "op=all-to-all processes=3", "processes=2", 0.25 },
 	{ "all-to-all-32", "op=all-to-all processes=32", "processes=2", 0.25 },
 	{ "all-to-all-32-4k", "op=all-to-all processes=32 size=4k", "processes=2", 0.25 },
@@ -127,6 +128,10 @@ static const struct row width[] = {
 	VARIANTS("masked-alloc-cswap", "op=masked-cswap list=32" ALLOCATED ATOMIC_WIDTHS),
 	VARIANTS("umr-fill", "op=fill list=1,32"),
 	VARIANTS("cross-channel", "mode=latency op=send,relay"),
+	VARIANTS("raw-frames", "op=frames size=64,1500,9000"),
+	VARIANTS("rss", "op=frames size=64 rules=1000 queues=1,2,16"),
+	VARIANTS("tags-eager", "op=tagged size=8,4k,64k"),
+	VARIANTS("tags-rendezvous", "op=rendezvous size=4k,64k,1M"),
 	VARIANTS("no-vm-latency", "op=write mode=latency process_vm=on,off"),
 	VARIANTS("no-vm-write", "op=write size=1M process_vm=on,off"),
 	VARIANTS("no-vm-busy-write", "op=write size=1M target=spinning process_vm=on,off"),

@@ -18,7 +18,8 @@ static const struct key {
 	uint64_t min, max;
 } keys[] = {
 	{ "op", FIELD(op), "what to time or count",
-	  "send|write|write-imm|read|fadd|cswap|masked-fadd|masked-cswap|fill|relay|all-to-all|"
+	  "send|write|write-imm|read|fadd|cswap|masked-fadd|masked-cswap|fill|relay|"
+	  "frames|tagged|rendezvous|all-to-all|"
 	  "open|connect|register|qp-bytes|qp-fds|qp-maps|wakeups|detours",
 	  0, 0 },
 	{ "mode", FIELD(mode), "a stream, or one at a time", "rate|latency", 0, 0 },
@@ -42,6 +43,10 @@ static const struct key {
 	  "free|pinned", 0, 0 },
 	{ "qps", FIELD(qps), "connected QPs, all idle but one (1)", NULL, 1, MAX_OBJECTS },
 	{ "regions", FIELD(regions), "remote regions to hop among (1)", NULL, 1, MAX_OBJECTS },
+	{ "rules", FIELD(rules), "exact-match flow rules that frames hop among (1)", NULL, 1,
+	  MAX_OBJECTS },
+	{ "queues", FIELD(queues), "work queues that frames are hashed to (1)", NULL, 1,
+	  MAX_QUEUES },
 	{ "processes", FIELD(processes), "of all-to-all (2)", NULL, 2, MAX_PROCESSES },
 	{ "direct", FIELD(no_direct), "IBV_SOFT_DIRECT", "on|off", 0, 0 },
 	{ "process_vm", FIELD(no_process_vm), "IBV_SOFT_PROCESS_VM", "on|off", 0, 0 },
@@ -152,6 +157,9 @@ static const char *objection(const struct workload *work)
 		{ work->regions > 1 &&
 			  (work->memory == MEMORY_DEVICE || work->memory == MEMORY_INDIRECT),
 		  "regions= needs host memory" },
+		{ work->op == OP_FRAMES && (work->size < 60 || work->size > 9600),
+		  "frames have from 60 to 9600 bytes" },
+		{ work->queues & (work->queues - 1), "queues= needs a power of two" },
 		{ !rc && work->op >= OP_RELAY, "this op is measured on RC only" },
 		{ work->op >= OP_QP_BYTES && work->op <= OP_QP_MAPS && work->qps < 2,
 		  "this op needs qps= of 2 or more" },
@@ -171,6 +179,8 @@ struct workload workload_parse(const char *words)
 				 .sge = 1,
 				 .qps = 1,
 				 .regions = 1,
+				 .rules = 1,
+				 .queues = 1,
 				 .processes = 2,
 				 .device = "soft_0" };
 	char *copy = strdup(words), *rest = copy;

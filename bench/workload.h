@@ -15,6 +15,7 @@
 enum {
 	MAX_LIST = 64,
 	MAX_SGE = 16,
+	MAX_QUEUES = 64,
 	MAX_PROCESSES = 64,
 	MAX_OBJECTS = 250000
 };
@@ -31,6 +32,9 @@ enum op {
 	OP_MASKED_CSWAP,
 	OP_FILL,
 	OP_RELAY,
+	OP_FRAMES,
+	OP_TAGGED,
+	OP_RENDEZVOUS,
 	OP_ALL_TO_ALL,
 	OP_OPEN,
 	OP_CONNECT,
@@ -83,7 +87,7 @@ enum with {
 struct workload {
 	uint64_t op, mode, transport, memory, post, poll, with;
 	uint64_t size, list, depth, sge, offset;
-	uint64_t qps, regions, processes, gid;
+	uint64_t qps, regions, processes, gid, rules, queues;
 	uint64_t relaxed, single_threaded, target_spins, engine_pinned;
 	uint64_t no_direct, no_process_vm, no_driver_ops;
 	char device[64];

@@ -8,6 +8,7 @@ example_libs = examples/libexample.la $(VERBS_LIBS)
 example_programs = examples/demo examples/burst examples/cross_channel examples/dc \
 	examples/device_memory examples/masked_atomics examples/on_demand examples/shared_mr \
 	examples/timestamps examples/umr examples/windows
+example_programs += examples/steering examples/tag_matching
 noinst_PROGRAMS += $(example_programs)
 TESTS += $(example_programs)
 
@@ -19,6 +20,8 @@ examples_device_memory_LDADD = $(example_libs)
 examples_masked_atomics_LDADD = $(example_libs)
 examples_on_demand_LDADD = $(example_libs)
 examples_shared_mr_LDADD = $(example_libs)
+examples_steering_LDADD = $(example_libs)
+examples_tag_matching_LDADD = $(example_libs)
 examples_timestamps_LDADD = $(example_libs)
 examples_umr_LDADD = $(example_libs)
 examples_windows_LDADD = $(example_libs)

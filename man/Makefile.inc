@@ -22,7 +22,8 @@ verb_pages = \
 	man/ibv_exp_query_values.3 \
 	man/ibv_exp_reg_mr.3 \
 	man/ibv_exp_setenv.3
-dist_man_MANS += $(verb_pages) man/libibverbs-exp.7 man/ibv_soft.7
+dist_man_MANS += $(verb_pages) man/libibverbs-exp.7 man/ibv_soft.7 \
+	man/ibv_soft_ethernet.7 man/ibv_soft_tags.7
 
 list_aliases = (cd '$(srcdir)' && man/page-names $(verb_pages)) | awk '$$1 != $$2'
 
