@@ -75,6 +75,28 @@ char soft_thread_state(pid_t pid, pid_t tid)
 	return name_end[2];
 }
 
+void soft_thread_expedite(void)
+{
+	/* The first version of the kernel's struct sched_attr, whose header clashes with libc's. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attr;
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0))
+		return;
+	/* A real-time thread never gives way to its own priority. Among the rest a short slice
+	 * wins. */
+	if (attr.policy == SCHED_FIFO || attr.policy == SCHED_RR)
+		attr.priority++;
+	else
+		attr.runtime = 100 * SOFT_USEC;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 unsigned int soft_threads_per_cpu(void)
 {
 	int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);

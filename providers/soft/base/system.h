@@ -21,6 +21,9 @@ void soft_barrier_fabric(void);
 #define SOFT_NO_DESCRIPTOR '\0'
 char soft_thread_state(pid_t pid, pid_t tid);
 
+/* Asks the scheduler to let the calling thread, when it wakes, preempt the one that started it. */
+void soft_thread_expedite(void);
+
 /* How many threads on the machine are ready to run, for each CPU. 0 if we cannot tell. */
 unsigned int soft_threads_per_cpu(void);
 

@@ -191,17 +191,6 @@ static void take_turn(struct soft_context *context, struct pace *pace)
 	}
 }
 
-/* A real-time thread that spins on memory never gives way to one of its own priority. */
-static void outrank_application(void)
-{
-	struct sched_param param;
-	int policy;
-
-	if (!pthread_getschedparam(pthread_self(), &policy, &param) &&
-	    (policy == SCHED_FIFO || policy == SCHED_RR))
-		pthread_setschedprio(pthread_self(), param.sched_priority + 1);
-}
-
 static void *run(void *argument)
 {
 	struct launch *launch = argument;
@@ -214,7 +203,7 @@ static void *run(void *argument)
 	if (error)
 		return NULL;
 	prctl(PR_SET_NAME, "ibv_soft");
-	outrank_application();
+	soft_thread_expedite();
 	/* The default slack is longer than the shortest RNR and moderation timers. */
 	prctl(PR_SET_TIMERSLACK, 10 * SOFT_USEC);
 	while (!context->engine.stopping) {
