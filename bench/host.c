@@ -127,21 +127,46 @@ void *map_buffer(size_t length)
 	return buffer;
 }
 
-/* Never zero, and never the same in two numbers less than 255 apart. */
+/* No byte is zero, and each differs between any two numbers less than 127 apart. */
+static uint64_t payload_word(size_t position, uint64_t number)
+{
+	uint64_t noise = (position / 8 + 1) * 0x9e3779b97f4a7c15;
+
+	return ((noise ^ noise >> 32) & 0x7f7f7f7f7f7f7f7f) +
+	       (1 + number % 127) * 0x0101010101010101;
+}
+
 uint8_t payload_byte(size_t position, uint64_t number)
 {
-	return 1 + (((position * 0x9e3779b97f4a7c15) >> 48) + number) % 255;
+	uint64_t word = payload_word(position, number);
+
+	return ((const uint8_t *)&word)[position % 8];
 }
 
 void payload_fill(void *payload, size_t length, uint64_t number)
 {
-	for (size_t i = 0; i < length; i++)
-		((uint8_t *)payload)[i] = payload_byte(i, number);
+	size_t at = 0;
+
+	for (; at + 8 <= length; at += 8) {
+		uint64_t word = payload_word(at, number);
+
+		memcpy((uint8_t *)payload + at, &word, 8);
+	}
+	for (; at < length; at++)
+		((uint8_t *)payload)[at] = payload_byte(at, number);
 }
 
 void payload_verify(const void *payload, size_t length, uint64_t number)
 {
-	for (size_t i = 0; i < length; i++)
-		if (((const uint8_t *)payload)[i] != payload_byte(i, number))
-			team_fail("byte %zu of message %ju is wrong", i, (uintmax_t)number);
+	size_t at = 0;
+
+	for (; at + 8 <= length; at += 8) {
+		uint64_t word = payload_word(at, number);
+
+		if (memcmp((const uint8_t *)payload + at, &word, 8) != 0)
+			break;
+	}
+	for (; at < length; at++)
+		if (((const uint8_t *)payload)[at] != payload_byte(at, number))
+			team_fail("byte %zu of message %ju is wrong", at, (uintmax_t)number);
 }

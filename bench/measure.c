@@ -200,6 +200,7 @@ static bool run_once(struct series *series)
 {
 	const struct workload *work = &series->work;
 	unsigned size = work->op == OP_ALL_TO_ALL ? work->processes : 2;
+	unsigned attempts = work->with == WITH_PERFTEST ? 3 : 1; /* its calibration is fickle */
 
 	if (series->outcome.verdict != RUN_OK)
 		return false;
@@ -207,7 +208,9 @@ static bool run_once(struct series *series)
 		size = 1;
 	if (work->op >= OP_FRAMES && work->op <= OP_RENDEZVOUS)
 		size = 1;
-	series->outcome = team_run(&series->run, size, run_member);
+	do
+		series->outcome = team_run(&series->run, size, run_member);
+	while (series->outcome.verdict == RUN_SKIPPED && --attempts);
 	series->run.estimate = series->outcome.figure;
 	return series->outcome.verdict == RUN_OK;
 }

@@ -99,6 +99,8 @@ static char *execute(struct command *command, unsigned rank, unsigned port)
 	length = pread(log, output, sizeof(command->output) - 1, length > 0 ? length : 0);
 	while (length > 0 && output[length - 1] == '\n')
 		output[--length] = '\0';
+	if (strstr(output, "Correlation coefficient"))
+		team_skip("the machine is too busy for perftest to calibrate its clock");
 	line = strrchr(output, '\n');
 	line = line ? line + 1 : output;
 	if (status)
