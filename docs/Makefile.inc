@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # The manual, installed with its layout so that its links work, and the tests that keep it true.
 nobase_dist_doc_DATA = CONTRIBUTING.md README.md docs/architecture.md docs/performance.md \
-	docs/providers.md docs/settings.md docs/testing-your-code.md
+	docs/porting.md docs/providers.md docs/settings.md docs/testing-your-code.md
 
 dist_check_SCRIPTS += tests/docs/check
 TESTS += tests/docs/check
