@@ -124,6 +124,9 @@ static uint64_t iterations(const struct run *run)
 	double each = run->estimate ? run->estimate : 20000 + (double)work->size;
 	double count = run->seconds * 1e9 / each / (is_ping_pong(work) ? 2 : 1);
 
+	/* Where the two CPUs do not run at once, as in a guest, a trip can take a time slice. */
+	if (!run->estimate && is_ping_pong(work))
+		count = fmin(count, 200);
 	return work->list * (uint64_t)ceil(fmax(count, 16) / (double)work->list);
 }
 
