@@ -6,7 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 120 };
+enum {
+	PATIENCE_SECONDS = 120
+};
 
 void must_failed(const char *file, int line, const char *condition)
 {
