@@ -12,3 +12,18 @@ tests_extras_device_faults_SOURCES = \
 	tests/extras/inspection.c
 TESTS += tests/extras/device-faults
 endif
+
+if HAVE_CHECK
+if HAVE_JERASURE
+check_PROGRAMS += tests/extras/erasure-coding
+tests_extras_erasure_coding_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS) $(JERASURE_CFLAGS)
+tests_extras_erasure_coding_LDADD = $(DEVICE_TEST_LIBS) -lJerasure
+tests_extras_erasure_coding_SOURCES = \
+	tests/extras/ec_checks.c \
+	tests/extras/ec_queue.c \
+	tests/extras/ec_results.c \
+	tests/extras/stripe.c \
+	tests/extras/stripe.h
+TESTS += tests/extras/erasure-coding
+endif
+endif
