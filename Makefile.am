@@ -63,6 +63,7 @@ CLEAN_DIRS = coverage
 include include/Makefile.inc
 include src/Makefile.inc
 include exp/Makefile.inc
+include exp/ec/Makefile.inc
 include compat/Makefile.inc
 include providers/soft/Makefile.inc
 include providers/soft/faults/Makefile.inc

@@ -23,6 +23,11 @@ PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([ISAL], [libisal])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+# Only a test uses Jerasure, whose headers find each other in a directory of their own.
+AC_ARG_VAR([JERASURE_CFLAGS], [C compiler flags for Jerasure])
+: "${JERASURE_CFLAGS=-isystem /usr/include/jerasure}"
+AC_CHECK_LIB([Jerasure], [jerasure_matrix_encode], [have_jerasure=yes], [have_jerasure=no])
+AM_CONDITIONAL([HAVE_JERASURE], [test "$have_jerasure" = yes])
 PKG_CHECK_MODULES([RDMACM], [librdmacm], [have_rdmacm=yes], [have_rdmacm=no])
 AM_CONDITIONAL([HAVE_RDMACM], [test "$have_rdmacm" = yes])
 

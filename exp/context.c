@@ -152,11 +152,13 @@ int exp_context_start(struct context_record *record)
 void exp_context_stop(struct context_record *record)
 {
 	plugins_detach(exp_context_in(record));
+	ec_calcs_close(record->context);
 }
 
 void exp_context_destroy(struct context_record *record)
 {
 	faults_destroy(exp_context_in(record));
+	ec_regions_close(exp_context_in(record));
 	pthread_mutex_destroy(&exp_context_in(record)->task_lock);
 	record_destroy(record);
 }

@@ -19,6 +19,7 @@ struct exp_context {
 	struct faults *_Atomic faults;	   /* NULL until some are asked for */
 	pthread_mutex_t task_lock;	   /* keeps the fallback's task lists from interleaving */
 	atomic_bool has_extended_cqs;	   /* until then, the fallback polls without a lookup */
+	void *ec_regions;		   /* a tree by lkey, which exp/ec/regions.c keeps */
 	struct context_record record;	   /* last */
 };
 

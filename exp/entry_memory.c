@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Entries of the verbs for regions, windows, keys, device memory and erasure coding. */
 #include "exp/entry.h"
+#include "exp/fallback/fallback.h"
 #include "src/core/objects.h"
 
 /* Stock's optional flags, such as relaxed ordering, fall in a range that the exp flags leave free.
@@ -16,6 +17,19 @@ static int check_access(struct ibv_context *context, uint64_t access)
 					  !(access & (IBV_EXP_ACCESS_REMOTE_WRITE |
 						      IBV_EXP_ACCESS_REMOTE_ATOMIC)),
 				  "remote write and atomic access need LOCAL_WRITE");
+}
+
+/* MW_ZERO_BASED says nothing of the region's own addresses. */
+static unsigned int own_access(uint64_t access)
+{
+	return verbs_exp_stable_access(access) & ~IBV_ACCESS_ZERO_BASED;
+}
+
+static struct ibv_mr *note_host_memory(struct ibv_mr *mr, uint64_t access)
+{
+	if (!mr || (access & (IBV_EXP_ACCESS_NO_RDMA | IBV_EXP_ACCESS_PHYSICAL_ADDR)))
+		return mr;
+	return ec_region_add(mr, (uintptr_t)mr->addr, own_access(access));
 }
 
 struct ibv_mr *entry_reg_mr(struct ibv_exp_reg_mr_in *in)
@@ -40,6 +54,8 @@ struct ibv_mr *entry_reg_mr(struct ibv_exp_reg_mr_in *in)
 		    "RELAXED needs ON_DEMAND"))
 		return NULL;
 	mr = fill_mr(RESOLVED(context, reg_mr)(in), in->pd);
+	if (!(in->comp_mask & IBV_EXP_REG_MR_DM))
+		mr = note_host_memory(mr, in->exp_access);
 	if (mr && (allocates || flags))
 		in->addr = mr->addr;
 	return mr;
@@ -52,13 +68,15 @@ struct ibv_mr *entry_reg_shared_mr(struct ibv_exp_reg_shared_mr_in *in)
 	if (CHECK_MASK(context, in, comp_mask, IBV_EXP_REG_SHARED_MR_RESERVED) ||
 	    check_bits(context, "exp_access", in->exp_access, BASIC_ACCESS | EXTRA_ACCESS))
 		return NULL;
-	return fill_mr(RESOLVED(context, reg_shared_mr)(in), in->pd);
+	return note_host_memory(fill_mr(RESOLVED(context, reg_shared_mr)(in), in->pd),
+				in->exp_access);
 }
 
 int entry_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		   uint64_t access, struct ibv_exp_rereg_mr_attr *attr)
 {
 	struct ibv_context *context = mr->context;
+	struct ec_region old;
 	int error;
 
 	if ((attr && check_bits(context, "comp_mask", attr->comp_mask, 0)) ||
@@ -69,9 +87,14 @@ int entry_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, 
 		    !(flags & IBV_EXP_REREG_MR_CHANGE_PD) || (pd && pd->context == context),
 		    "CHANGE_PD needs a pd of the region's context"))
 		return EINVAL;
+	old = ec_region_withdraw(fallback_unwrap_mr(mr));
 	error = RESOLVED(context, rereg_mr)(mr, flags, pd, addr, length, access, attr);
 	if (!error && (flags & IBV_EXP_REREG_MR_CHANGE_PD))
 		mr->pd = pd;
+	if (error)
+		ec_region_settle(context, &old, false);
+	else
+		ec_region_change(mr, &old, flags, own_access(access));
 	return error;
 }
 

@@ -42,6 +42,9 @@ bool fallback_works(struct ibv_context *context, enum exp_verb verb)
 		return device.orig_attr.device_cap_flags & IBV_DEVICE_MANAGED_FLOW_STEERING;
 	case EXP_VERB_post_srq_ops:
 		return device.tm_caps.max_num_tags;
+#define EC_CASE(verb) case EXP_VERB_##verb:
+		FOR_EACH_EC_VERB(EC_CASE)
+		return !exp_context_of(context)->driver.drv_exp_alloc_ec_calc;
 	default:
 		return true;
 	}
@@ -80,6 +83,10 @@ void fallback_keep_own_objects(struct verbs_exp_drv_ops *resolved,
 		resolved->drv_exp_create_qp = route_create_qp;
 	if (driver->drv_exp_query_intf && !driver->drv_exp_create_wq)
 		resolved->drv_exp_query_intf = route_query_intf;
+#define SPARE_DRIVER_CALCS(verb)                                                                   \
+	if (driver->drv_exp_alloc_ec_calc && !driver->drv_exp_##verb)                              \
+		resolved->drv_exp_##verb = exp_stubs.drv_exp_##verb;
+	FOR_EACH_EC_VERB(SPARE_DRIVER_CALCS)
 }
 
 int refuse_inexact(struct ibv_context *context, const char *what)

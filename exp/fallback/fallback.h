@@ -3,7 +3,7 @@
 #ifndef EXP_FALLBACK_FALLBACK_H
 #define EXP_FALLBACK_FALLBACK_H
 
-#include "exp/context.h"
+#include "exp/ec/ec.h"
 
 /* A verb gets a fallback by a word here, and a function named fallback_<verb>. */
 /* clang-format off */
@@ -16,7 +16,8 @@
 	X(create_res_domain) X(destroy_res_domain) X(query_intf) X(release_intf) \
 	X(create_wq) X(modify_wq) X(destroy_wq) X(create_rwq_ind_table) X(destroy_rwq_ind_table) \
 	X(create_flow) X(destroy_flow) \
-	X(create_srq) X(post_srq_ops)
+	X(create_srq) X(post_srq_ops) \
+	FOR_EACH_EC_VERB(X)
 /* clang-format on */
 
 #define DECLARE_FALLBACK(verb) typeof(*exp_stubs.drv_exp_##verb) fallback_##verb;

@@ -64,7 +64,7 @@ static uint64_t exp_capabilities(const struct ibv_device_attr_ex *stable)
 	return low_half | TO_EXP(capability_flags, low_half | stable->device_cap_flags_ex) |
 	       TO_EXP(raw_packet_flags, stable->raw_packet_caps) |
 	       (stable->odp_caps.general_caps & IBV_ODP_SUPPORT ? IBV_EXP_DEVICE_ODP : 0) |
-	       IBV_EXP_DEVICE_MR_ALLOCATE | IBV_EXP_DEVICE_SHARED_MR;
+	       IBV_EXP_DEVICE_MR_ALLOCATE | IBV_EXP_DEVICE_SHARED_MR | IBV_EXP_DEVICE_EC_OFFLOAD;
 }
 
 static struct ibv_exp_odp_caps exp_odp_caps(const struct ibv_device_attr_ex *stable)
@@ -141,6 +141,8 @@ static void fill_groups(struct ibv_exp_device_attr *attr, const struct ibv_devic
 						   .qp_rate_limit_max = pacing->qp_rate_limit_max,
 						   .supported_qpts = pacing->supported_qpts });
 	GROUP(TM_CAPS, stable->tm_caps.max_num_tags, tm_caps, exp_tag_caps(&stable->tm_caps));
+	GROUP(EC_CAPS, true, ec_caps, (struct ibv_exp_ec_caps){ EC_MAX_BLOCKS, EC_MAX_INFLIGHT });
+	GROUP(EC_GF_BASE, true, ec_w_mask, ec_fields());
 	GROUP(MAX_DM_SIZE, stable->max_dm_size, max_dm_size, stable->max_dm_size);
 }
 

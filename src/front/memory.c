@@ -33,13 +33,14 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t len
 	if (fault_due(pd->context, "reg_mr"))
 		return NULL;
 	if (!ops)
-		return STOCK(ibv_reg_mr_iova2, "1.8")(pd, addr, length, iova, access);
+		return ec_region_add(STOCK(ibv_reg_mr_iova2, "1.8")(pd, addr, length, iova, access),
+				     iova, access);
 	mr = fill_mr(ops->reg_mr(pd, addr, length, iova, known_access(access)), pd);
 	if (mr) {
 		mr->addr = addr;
 		mr->length = length;
 	}
-	return mr;
+	return ec_region_add(mr, iova, access);
 }
 
 EXPORT struct ibv_mr *(ibv_reg_mr_iova)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -102,12 +103,18 @@ EXPORT int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *a
 			int access)
 {
 	struct ibv_mr *real = fallback_unwrap_mr(mr);
+	struct ec_region old;
 	int result;
 
 	if (fault_due(mr->context, "rereg_mr") || fallback_check_rereg(mr, flags, access))
 		return IBV_REREG_MR_ERR_INPUT;
+	old = ec_region_withdraw(real);
 	result = (own_ops(mr->context) ? rereg_own : STOCK(ibv_rereg_mr, "1.1"))(
 		real, flags, pd, addr, length, access);
+	if (!result || result == IBV_REREG_MR_ERR_DO_FORK_OLD)
+		ec_region_change(real, &old, flags, access);
+	else
+		ec_region_settle(mr->context, &old, false);
 	if (real != mr)
 		fallback_refresh_wrapper(mr, real);
 	return result;
@@ -116,8 +123,12 @@ EXPORT int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *a
 EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 {
 	struct ibv_mr *real = fallback_unwrap_mr(mr);
+	struct ibv_context *context = mr->context;
+	struct ec_region old = ec_region_withdraw(real);
+	int error = DESTROY_OBJECT(context, mr, real ? SERVE(context, dereg_mr, real) : 0);
 
-	return DESTROY_OBJECT(mr->context, mr, real ? SERVE(mr->context, dereg_mr, real) : 0);
+	ec_region_settle(context, &old, !error);
+	return error;
 }
 
 /* Objects of our providers have no kernel handle, so nothing can be imported there. */
