@@ -185,6 +185,8 @@ static double run_member(const struct run *run, unsigned rank)
 	if (work->no_driver_ops)
 		TRY(setenv("IBV_EXP_DRIVER_OPS", "0", 1));
 
+	if (is_coding(work) && (work->with == WITH_VERBS || work->with == WITH_ISAL))
+		return run_coding(run, rank);
 	if (work->with != WITH_VERBS)
 		return others[work->with](run, rank);
 	if (work->op <= OP_RELAY)
@@ -208,9 +210,15 @@ static bool run_once(struct series *series)
 		size = 1;
 	if (work->op >= OP_FRAMES && work->op <= OP_RENDEZVOUS)
 		size = 1;
+<<<<<<< HEAD
 	do
 		series->outcome = team_run(&series->run, size, run_member);
 	while (series->outcome.verdict == RUN_SKIPPED && --attempts);
+=======
+	if (is_coding(work))
+		size = 1;
+	series->outcome = team_run(&series->run, size, run_member);
+>>>>>>> 86fd57a (Show, describe and time erasure coding)
 	series->run.estimate = series->outcome.figure;
 	return series->outcome.verdict == RUN_OK;
 }

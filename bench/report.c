@@ -147,6 +147,8 @@ static const char *peer_name(const struct series *peer)
 		return strchr(peer->run.ucx_settings, ' ') ? "UCX, tuned" : "UCX";
 	case WITH_FLOOR:
 		return "memcpy";
+	case WITH_ISAL:
+		return "ISA-L";
 	case WITH_PROCESS_VM:
 		return peer->work.op == OP_READ ? "process_vm_readv" : "process_vm_writev";
 	default:

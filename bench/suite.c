@@ -53,6 +53,12 @@ static const struct row overheads[] = {
 	  WITHIN(1.25) },
 	{ "fallback-latency", "op=send mode=latency driver_ops=off" EXP, STABLE, NO_TARGET },
 	{ "fallback-rate", "op=send list=32 driver_ops=off" EXP, STABLE, NO_TARGET },
+	{ "ec-encode-4k", "op=ec-encode size=4k", "with=isal", 0.9 },
+	{ "ec-encode-1m", "op=ec-encode size=1M", "with=isal", 0.9 },
+	{ "ec-decode-4k", "op=ec-decode size=4k", "with=isal", 0.9 },
+	{ "ec-decode-1m", "op=ec-decode size=1M", "with=isal", 0.9 },
+	{ "ec-update-4k", "op=ec-update size=4k", "with=isal", 0.9 },
+	{ "ec-update-1m", "op=ec-update size=1M", "with=isal", 0.9 },
 	{ 0 },
 };
 

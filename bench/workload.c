@@ -19,7 +19,7 @@ static const struct key {
 } keys[] = {
 	{ "op", FIELD(op), "what to time or count",
 	  "send|write|write-imm|read|fadd|cswap|masked-fadd|masked-cswap|fill|relay|"
-	  "frames|tagged|rendezvous|all-to-all|"
+	  "frames|tagged|rendezvous|all-to-all|ec-encode|ec-decode|ec-update|"
 	  "open|connect|register|qp-bytes|qp-fds|qp-maps|wakeups|detours",
 	  0, 0 },
 	{ "mode", FIELD(mode), "a stream, or one at a time", "rate|latency", 0, 0 },
@@ -52,7 +52,8 @@ static const struct key {
 	{ "process_vm", FIELD(no_process_vm), "IBV_SOFT_PROCESS_VM", "on|off", 0, 0 },
 	{ "driver_ops", FIELD(no_driver_ops), "IBV_EXP_DRIVER_OPS", "on|off", 0, 0 },
 	{ "gid", FIELD(gid), "GID index on an Ethernet port (0)", NULL, 0, 255 },
-	{ "with", FIELD(with), "who does the work", "verbs|ucx|perftest|floor|process_vm", 0, 0 },
+	{ "with", FIELD(with), "who does the work", "verbs|ucx|perftest|floor|process_vm|isal", 0,
+	  0 },
 };
 
 static uint64_t parse_choice(const struct key *key, const char *value)
@@ -140,6 +141,7 @@ static const char *objection(const struct workload *work)
 		{ is_masked(work) &&
 			  (work->size < 4 || work->size > 32 || (work->size & (work->size - 1))),
 		  "masked atomics have 4, 8, 16 or 32 bytes" },
+		{ work->with == WITH_ISAL && !is_coding(work), "ISA-L does only erasure coding" },
 		{ work->sge > work->size, "there are more SGEs than bytes" },
 		{ work->list > work->depth, "the list is longer than the depth" },
 		{ work->list > 1 && work->mode == MODE_LATENCY, "latency is timed without lists" },

@@ -36,6 +36,9 @@ enum op {
 	OP_TAGGED,
 	OP_RENDEZVOUS,
 	OP_ALL_TO_ALL,
+	OP_EC_ENCODE,
+	OP_EC_DECODE,
+	OP_EC_UPDATE,
 	OP_OPEN,
 	OP_CONNECT,
 	OP_REGISTER,
@@ -81,7 +84,8 @@ enum with {
 	WITH_UCX,
 	WITH_PERFTEST,
 	WITH_FLOOR,
-	WITH_PROCESS_VM
+	WITH_PROCESS_VM,
+	WITH_ISAL
 };
 
 struct workload {
@@ -108,6 +112,11 @@ static inline bool is_masked(const struct workload *work)
 static inline bool is_atomic(const struct workload *work)
 {
 	return work->op == OP_FADD || work->op == OP_CSWAP || is_masked(work);
+}
+
+static inline bool is_coding(const struct workload *work)
+{
+	return work->op >= OP_EC_ENCODE && work->op <= OP_EC_UPDATE;
 }
 
 static inline bool is_send(const struct workload *work)

@@ -8,7 +8,7 @@ example_libs = examples/libexample.la $(VERBS_LIBS)
 example_programs = examples/demo examples/burst examples/cross_channel examples/dc \
 	examples/device_memory examples/masked_atomics examples/on_demand examples/shared_mr \
 	examples/timestamps examples/umr examples/windows
-example_programs += examples/steering examples/tag_matching
+example_programs += examples/steering examples/tag_matching examples/erasure_coding
 noinst_PROGRAMS += $(example_programs)
 TESTS += $(example_programs)
 
@@ -17,6 +17,7 @@ examples_burst_LDADD = $(example_libs)
 examples_cross_channel_LDADD = $(example_libs)
 examples_dc_LDADD = $(example_libs)
 examples_device_memory_LDADD = $(example_libs)
+examples_erasure_coding_LDADD = $(example_libs)
 examples_masked_atomics_LDADD = $(example_libs)
 examples_on_demand_LDADD = $(example_libs)
 examples_shared_mr_LDADD = $(example_libs)

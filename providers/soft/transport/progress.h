@@ -17,16 +17,17 @@ SOFT_INLINE bool soft_progress(struct soft_context *context)
 
 	if (unlikely(load_relaxed(&context->node.record->doorbell) != context->doorbell_seen))
 		soft_answer_doorbell(context);
+	/* First, so that as on hardware a completion can be polled before what it sets off. */
+	if (unlikely(!soft_list_empty(&context->runnable))) {
+		soft_requesters_run(context);
+		worked = true;
+	}
 	soft_list_for_each(peer, &context->watched, struct soft_peer, member) {
 		if (peer->incoming.ring && soft_ring_peek(&peer->incoming))
 			worked |= soft_respond(peer);
 		worked |= soft_replies_collect(peer, false);
 		if (unlikely(!soft_list_empty(&peer->waiting)))
 			soft_requesters_resume(peer);
-	}
-	if (unlikely(!soft_list_empty(&context->runnable))) {
-		soft_requesters_run(context);
-		worked = true;
 	}
 	return worked;
 }
