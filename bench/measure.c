@@ -208,17 +208,11 @@ static bool run_once(struct series *series)
 		return false;
 	if (work->with == WITH_VERBS && work->op >= OP_OPEN && work->op <= OP_REGISTER)
 		size = 1;
-	if (work->op >= OP_FRAMES && work->op <= OP_RENDEZVOUS)
+	if ((work->op >= OP_FRAMES && work->op <= OP_RENDEZVOUS) || is_coding(work))
 		size = 1;
-<<<<<<< HEAD
 	do
 		series->outcome = team_run(&series->run, size, run_member);
 	while (series->outcome.verdict == RUN_SKIPPED && --attempts);
-=======
-	if (is_coding(work))
-		size = 1;
-	series->outcome = team_run(&series->run, size, run_member);
->>>>>>> 86fd57a (Show, describe and time erasure coding)
 	series->run.estimate = series->outcome.figure;
 	return series->outcome.verdict == RUN_OK;
 }
