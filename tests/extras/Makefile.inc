@@ -11,9 +11,18 @@ tests_extras_device_faults_SOURCES = \
 	tests/extras/inject.h \
 	tests/extras/inspection.c
 TESTS += tests/extras/device-faults
-endif
 
-if HAVE_CHECK
+check_PROGRAMS += tests/extras/peer-direct
+tests_extras_peer_direct_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS) -I$(top_srcdir)
+tests_extras_peer_direct_LDADD = $(DEVICE_TEST_LIBS)
+tests_extras_peer_direct_SOURCES = \
+	tests/extras/peer.c \
+	tests/extras/peer.h \
+	tests/extras/peer_commits.c \
+	tests/extras/peer_peeks.c \
+	tests/extras/peer_setup.c
+TESTS += tests/extras/peer-direct
+
 if HAVE_JERASURE
 check_PROGRAMS += tests/extras/erasure-coding
 tests_extras_erasure_coding_CPPFLAGS = $(DEVICE_TEST_CPPFLAGS) $(JERASURE_CFLAGS)
