@@ -2,6 +2,7 @@
 /* What a completion can set off: events, moderation, waiting queues and overflow. */
 #include "transport/cq.h"
 
+#include "peer/direct.h"
 #include "transport/endpoint.h"
 #include "transport/engine.h"
 #include "transport/timer.h"
@@ -26,6 +27,7 @@ void soft_cq_init(struct soft_cq *cq, struct soft_context *context, struct soft_
 	cq->context = context;
 	cq->entries = entries;
 	cq->mask = size - 1;
+	cq->plain_count = size;
 	cq->attentive = true;
 	soft_timer_init(&cq->moderation_timer, end_moderation);
 	soft_list_init(&cq->events.member);
@@ -62,7 +64,16 @@ void soft_cq_attend(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited)
 		soft_list_splice(&cq->context->runnable, &cq->waiters);
 		soft_engine_alert(cq->context);
 	}
-	cq->attentive = cq->timestamps || cq->arming;
+	if (cq->peeks)
+		soft_peeks_announce(cq->peeks);
+	cq->attentive = cq->timestamps || cq->arming || cq->peeks;
+}
+
+bool soft_cq_hides_oldest(const struct soft_cq *cq)
+{
+	/* Hardware tells new entries by a bit that flips each lap, so one lap behind sees none. */
+	return ((soft_cq_count(cq) - 1) & (cq->mask + 1)) ||
+	       (cq->peeks && soft_peeks_hold_oldest(cq->peeks));
 }
 
 bool soft_cq_overflow(struct soft_cq *cq, struct soft_endpoint *endpoint)
@@ -113,4 +124,5 @@ void soft_cq_move(struct soft_cq *cq, struct soft_cqe *entries, uint32_t size)
 		entries[i & (size - 1)] = cq->entries[i & cq->mask];
 	cq->entries = entries;
 	cq->mask = size - 1;
+	cq->plain_count = size;
 }

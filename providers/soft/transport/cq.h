@@ -46,6 +46,7 @@ struct soft_cq {
 	struct soft_context *context;
 	struct soft_cqe *entries;
 	uint32_t mask;
+	uint32_t plain_count;	     /* with more entries than this, the oldest may be hidden */
 	_Atomic uint32_t head, tail; /* atomic only for a glance without the lock */
 	bool attentive;		     /* a new entry needs soft_cq_attend() */
 	bool timestamps, ignores_overrun, overrun;
@@ -61,12 +62,14 @@ struct soft_cq {
 	struct soft_gate gate;
 	uint32_t purged;	  /* entries produced but removed unpolled */
 	struct soft_list waiters; /* send queues held up by a wait request */
+	struct soft_peeks *peeks; /* if a peer waits for its entries */
 };
 
 void soft_cq_init(struct soft_cq *cq, struct soft_context *context, struct soft_cqe *entries,
 		  uint32_t size);
 void soft_cq_arm(struct soft_cq *cq, bool solicited_only);
 void soft_cq_attend(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited);
+SOFT_COLD bool soft_cq_hides_oldest(const struct soft_cq *cq);
 SOFT_COLD bool soft_cq_overflow(struct soft_cq *cq, struct soft_endpoint *endpoint);
 
 /* Removes the entries of @endpoint, and frees their slots. */
@@ -112,8 +115,7 @@ SOFT_INLINE struct soft_cqe *soft_cq_peek(const struct soft_cq *cq)
 {
 	uint32_t count = soft_cq_count(cq);
 
-	/* Hardware tells new entries by a bit that flips each lap, so one lap behind sees none. */
-	if (!count || unlikely((count - 1) & (cq->mask + 1)))
+	if (!count || (unlikely(count > cq->plain_count) && soft_cq_hides_oldest(cq)))
 		return NULL;
 	return &cq->entries[load_relaxed(&cq->tail) & cq->mask];
 }

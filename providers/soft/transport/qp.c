@@ -71,9 +71,9 @@ static void fail_oldest(struct soft_qp *qp, enum ibv_wc_status status)
 		soft_sq_report(qp, wqe, status);
 }
 
-void soft_sq_discard(struct soft_sq *sq)
+void soft_sq_discard(struct soft_sq *sq, uint32_t first)
 {
-	for (uint32_t i = sq->done; i != sq->posted; i++) {
+	for (uint32_t i = first; i != sq->posted; i++) {
 		struct soft_wqe *wqe = soft_sq_wqe(sq, i);
 
 		if (wqe->opcode == SOFT_UMR_FILL) {
@@ -89,7 +89,7 @@ static void stop_sending(struct soft_qp *qp)
 
 	soft_retry_recall(qp);
 	soft_timer_stop(&sq->retry_timer);
-	soft_sq_discard(sq);
+	soft_sq_discard(sq, sq->done);
 	sq->draining = false;
 	sq->offset = 0;
 	sq->retries = 0;

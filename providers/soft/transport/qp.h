@@ -148,8 +148,8 @@ SOFT_INLINE void soft_sq_finish(struct soft_qp *qp, const struct soft_wqe *wqe)
 	soft_sq_complete(qp, wqe);
 }
 
-/* Frees what the unfinished requests own. */
-void soft_sq_discard(struct soft_sq *sq);
+/* Frees what the requests from @first on own. */
+void soft_sq_discard(struct soft_sq *sq, uint32_t first);
 
 /* Fails the QPs that soft_endpoint_doom() has marked. */
 void soft_qps_fail_doomed(struct soft_timer *timer);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Creating, changing and destroying completion queues. */
+#include "peer/direct.h"
 #include "transport/local.h"
 #include "transport/timer.h"
 #include "verbs/objects.h"
@@ -28,6 +29,7 @@ static void release_cq(struct soft_verbs_context *context, void *object)
 	(void)context;
 	if (cq->cq.context)
 		silence(&cq->cq);
+	soft_peeks_destroy(cq->cq.peeks);
 	soft_buffer_free(&cq->buffer);
 	if (cq->parent_domain)
 		to_pd(cq->parent_domain)->object.users--;
@@ -103,9 +105,7 @@ static struct ibv_cq *exp_create_cq(struct ibv_context *ibv, int cqe,
 	struct ibv_cq_ex *cq;
 
 	if (soft_require(ibv, !(flags & IBV_EXP_CQ_AS_NOTIFY),
-			 "IBV_EXP_CQ_AS_NOTIFY needs POWER hardware") ||
-	    soft_require(ibv, !(attr->comp_mask & IBV_EXP_CQ_INIT_ATTR_PEER_DIRECT),
-			 "the device has no peer-direct queues"))
+			 "IBV_EXP_CQ_AS_NOTIFY needs POWER hardware"))
 		return NULL;
 	if (flags & (IBV_EXP_CQ_TIMESTAMP | IBV_EXP_CQ_TIMESTAMP_TO_SYS_TIME))
 		stable.wc_flags = TIMESTAMPS;
@@ -113,6 +113,8 @@ static struct ibv_cq *exp_create_cq(struct ibv_context *ibv, int cqe,
 	if (!cq)
 		return NULL;
 	to_cq_ex(cq)->wallclock = flags & IBV_EXP_CQ_TIMESTAMP_TO_SYS_TIME;
+	if (attr->comp_mask & IBV_EXP_CQ_INIT_ATTR_PEER_DIRECT)
+		return soft_peeks_attach(&to_cq_ex(cq)->ibv, attr->peer_direct_attrs);
 	return &to_cq_ex(cq)->ibv;
 }
 
@@ -123,7 +125,8 @@ static int resize_cq(struct ibv_cq *ibv, int cqe)
 	uint32_t slots, held = soft_min(soft_cq_count(&cq->cq), cq->cq.mask + 1);
 	struct soft_buffer buffer;
 
-	if (soft_require(ibv->context, cqe > 0 && (uint32_t)cqe >= held,
+	if (soft_require(ibv->context, !cq->cq.peeks, "a peer-direct CQ cannot be resized") ||
+	    soft_require(ibv->context, cqe > 0 && (uint32_t)cqe >= held,
 			 "cqe must be positive, and cover the %u entries that the CQ holds",
 			 held) ||
 	    soft_check_limit(ibv->context, "cqe", cqe, to_verbs_context(ibv->context)->limits.cqe))

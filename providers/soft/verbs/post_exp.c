@@ -111,7 +111,8 @@ static int build_enable(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
 	target = &to_qp(ibv)->qp;
 	gate = sends ? &target->sq.gate : &target->rq.gate;
 	available = (sends ? target->sq.posted : target->rq.posted) - gate->base;
-	if (soft_require(qp->ibv.context, sends ? target->sq.managed : target->rq.managed,
+	if (soft_require(qp->ibv.context,
+			 sends ? target->sq.managed && !to_qp(ibv)->trigger : target->rq.managed,
 			 "the queue to enable was not created as managed") ||
 	    soft_require(qp->ibv.context, count <= available,
 			 "wqe_count is %d, but only %u requests are posted and not yet enabled",

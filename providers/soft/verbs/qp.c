@@ -5,6 +5,7 @@
 #include "ethernet/objects.h"
 #include "memory/atomic.h"
 #include "tags/tags.h"
+#include "peer/direct.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 #include "verbs/settings.h"
@@ -19,8 +20,8 @@
 #define EXP_MEMBERS                                                                                \
 	(IBV_EXP_QP_INIT_ATTR_PD | IBV_EXP_QP_INIT_ATTR_XRCD | IBV_EXP_QP_INIT_ATTR_CREATE_FLAGS | \
 	 IBV_EXP_QP_INIT_ATTR_INL_RECV | IBV_EXP_QP_INIT_ATTR_ATOMICS_ARG |                        \
-	 IBV_EXP_QP_INIT_ATTR_MAX_INL_KLMS | IBV_EXP_QP_INIT_ATTR_RES_DOMAIN |                     \
-	 IBV_EXP_QP_INIT_ATTR_MAX_TSO_HEADER)
+	 IBV_EXP_QP_INIT_ATTR_MAX_INL_KLMS | IBV_EXP_QP_INIT_ATTR_PEER_DIRECT |                    \
+	 IBV_EXP_QP_INIT_ATTR_RES_DOMAIN | IBV_EXP_QP_INIT_ATTR_MAX_TSO_HEADER)
 #define EXP_FLAGS                                                                                  \
 	(IBV_EXP_QP_CREATE_CROSS_CHANNEL | IBV_EXP_QP_CREATE_MANAGED_SEND |                        \
 	 IBV_EXP_QP_CREATE_MANAGED_RECV | IBV_EXP_QP_CREATE_IGNORE_SQ_OVERFLOW |                   \
@@ -66,6 +67,7 @@ static void release_qp(struct soft_verbs_context *context, void *object)
 	retire(context, qp);
 	free(qp->qp.endpoint.tags);
 	soft_wire_destroy(qp->wire);
+	soft_trigger_destroy(qp->trigger);
 	soft_buffer_free(&qp->send_buffer);
 	soft_buffer_free(&qp->recv_buffer);
 	for (size_t i = 0; i < ARRAY_SIZE(qp->used); i++)
@@ -219,7 +221,7 @@ static int make_receive_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_
 	rq->ignores_overflow = extras->flags & IBV_EXP_QP_CREATE_IGNORE_RQ_OVERFLOW;
 	/* An inline message waits in its request's slot, which must then last until it is polled.
 	 */
-	if (!rq->ignores_overflow && !qp->qp.addressed)
+	if (!rq->ignores_overflow && !qp->qp.addressed && !endpoint->cq->peeks)
 		rq->max_inline = extras->max_inline_recv;
 	return soft_rq_alloc(rq, &qp->recv_buffer, attr->pd, attr->cap.max_recv_wr,
 			     soft_max(attr->cap.max_recv_sge, 1));
@@ -378,6 +380,8 @@ static struct ibv_qp *exp_create_qp(struct ibv_context *ibv, struct ibv_exp_qp_i
 	if ((attr->comp_mask & IBV_EXP_QP_INIT_ATTR_MAX_INL_KLMS) &&
 	    !(qp->rules.opcodes & SOFT_UMR_OPS))
 		attr->max_inl_send_klms = 0;
+	if (attr->comp_mask & IBV_EXP_QP_INIT_ATTR_PEER_DIRECT)
+		return soft_trigger_attach(&qp->ibv, attr->peer_direct_attrs);
 	return &qp->ibv;
 }
 

@@ -2,6 +2,7 @@
 /* The QP state machine: which transitions exist, and what each requires and allows. */
 #include "ethernet/wire.h"
 #include "tags/tags.h"
+#include "peer/direct.h"
 #include "transport/progress.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
@@ -282,6 +283,8 @@ static int modify(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask, uint
 		if (attr.qp_state == IBV_QPS_RESET && qp->qp.endpoint.tags)
 			soft_tags_forget(qp->qp.endpoint.tags);
 		soft_qp_apply(&qp->qp, from, mask);
+		if (attr.qp_state == IBV_QPS_RESET)
+			soft_trigger_reset(qp->trigger);
 	}
 	return 0;
 }
