@@ -8,8 +8,8 @@ bench_ibv_exp_bench_SOURCES = \
 	bench/main.c bench/measure.c bench/measure.h bench/plot.c bench/poll.c bench/post.c \
 	bench/programs.c bench/report.c bench/report.h bench/runners.h bench/suite.c bench/suite.h \
 	bench/team.c bench/team.h bench/traffic.c bench/workload.c bench/workload.h
-bench_ibv_exp_bench_SOURCES += bench/frames.c bench/tags.c
-bench_ibv_exp_bench_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(ISAL_CFLAGS)
+bench_ibv_exp_bench_SOURCES += bench/frames.c bench/peer_direct.c bench/tags.c
+bench_ibv_exp_bench_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir) $(JANSSON_CFLAGS) $(ISAL_CFLAGS)
 bench_ibv_exp_bench_LDADD = $(VERBS_LIBS) $(JANSSON_LIBS) $(ISAL_LIBS) -ldl -lm
 # A plain executable rather than libtool's script, so that profilers can start it.
 bench_ibv_exp_bench_LDFLAGS = $(AM_LDFLAGS) -no-install

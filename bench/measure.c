@@ -193,6 +193,8 @@ static double run_member(const struct run *run, unsigned rank)
 		return run_traffic(run, rank);
 	if (work->op <= OP_RENDEZVOUS)
 		return work->op == OP_FRAMES ? run_frames(run, rank) : run_tags(run, rank);
+	if (work->op == OP_PEER_DIRECT)
+		return run_peer_direct(run, rank);
 	if (work->op == OP_ALL_TO_ALL)
 		return run_all_to_all(run, rank);
 	return work->op <= OP_REGISTER ? run_control_path(run, rank) : run_census(run, rank);

@@ -10,6 +10,7 @@ double run_frames(const struct run *run, unsigned rank);
 double run_tags(const struct run *run, unsigned rank);
 double run_all_to_all(const struct run *run, unsigned rank);
 double run_coding(const struct run *run, unsigned rank);
+double run_peer_direct(const struct run *run, unsigned rank);
 double run_control_path(const struct run *run, unsigned rank);
 double run_census(const struct run *run, unsigned rank);
 double run_floor(const struct run *run, unsigned rank);

@@ -138,6 +138,7 @@ static const struct row width[] = {
 	VARIANTS("rss", "op=frames size=64 rules=1000 queues=1,2,16"),
 	VARIANTS("tags-eager", "op=tagged size=8,4k,64k"),
 	VARIANTS("tags-rendezvous", "op=rendezvous size=4k,64k,1M"),
+	VARIANTS("peer-direct", "op=peer-direct mode=latency size=8,64k"),
 	VARIANTS("no-vm-latency", "op=write mode=latency process_vm=on,off"),
 	VARIANTS("no-vm-write", "op=write size=1M process_vm=on,off"),
 	VARIANTS("no-vm-busy-write", "op=write size=1M target=spinning process_vm=on,off"),

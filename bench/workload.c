@@ -19,7 +19,7 @@ static const struct key {
 } keys[] = {
 	{ "op", FIELD(op), "what to time or count",
 	  "send|write|write-imm|read|fadd|cswap|masked-fadd|masked-cswap|fill|relay|"
-	  "frames|tagged|rendezvous|all-to-all|ec-encode|ec-decode|ec-update|"
+	  "frames|tagged|rendezvous|all-to-all|ec-encode|ec-decode|ec-update|peer-direct|"
 	  "open|connect|register|qp-bytes|qp-fds|qp-maps|wakeups|detours",
 	  0, 0 },
 	{ "mode", FIELD(mode), "a stream, or one at a time", "rate|latency", 0, 0 },

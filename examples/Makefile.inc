@@ -8,7 +8,8 @@ example_libs = examples/libexample.la $(VERBS_LIBS)
 example_programs = examples/demo examples/burst examples/cross_channel examples/dc \
 	examples/device_memory examples/masked_atomics examples/on_demand examples/shared_mr \
 	examples/timestamps examples/umr examples/windows
-example_programs += examples/steering examples/tag_matching examples/erasure_coding
+example_programs += examples/steering examples/tag_matching examples/erasure_coding \
+	examples/peer_direct
 noinst_PROGRAMS += $(example_programs)
 TESTS += $(example_programs)
 
@@ -20,6 +21,8 @@ examples_device_memory_LDADD = $(example_libs)
 examples_erasure_coding_LDADD = $(example_libs)
 examples_masked_atomics_LDADD = $(example_libs)
 examples_on_demand_LDADD = $(example_libs)
+examples_peer_direct_SOURCES = examples/cpu_peer.h examples/peer_direct.c
+examples_peer_direct_LDADD = $(example_libs)
 examples_shared_mr_LDADD = $(example_libs)
 examples_steering_LDADD = $(example_libs)
 examples_tag_matching_LDADD = $(example_libs)
