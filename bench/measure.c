@@ -210,7 +210,8 @@ static bool run_once(struct series *series)
 		return false;
 	if (work->with == WITH_VERBS && work->op >= OP_OPEN && work->op <= OP_REGISTER)
 		size = 1;
-	if ((work->op >= OP_FRAMES && work->op <= OP_RENDEZVOUS) || is_coding(work))
+	if ((work->op >= OP_FRAMES && work->op <= OP_RENDEZVOUS) || is_coding(work) ||
+	    work->op == OP_PEER_DIRECT)
 		size = 1;
 	do
 		series->outcome = team_run(&series->run, size, run_member);
