@@ -36,6 +36,9 @@ struct soft_sq {
 	struct soft_gate gate;
 
 	uint8_t retries, rnr_retries; /* used since the last success */
+	/* How long the peer had been silent, at that place in its ring, when we began to wait. */
+	uint64_t silence_before;
+	uint32_t silent_tail;
 	struct soft_timer retry_timer;
 	struct soft_list member; /* runnable, or waiting for room or for a CQ */
 	struct soft_fate fate;

@@ -29,6 +29,7 @@ void soft_retry_recall(struct soft_qp *qp)
 	struct soft_sq *sq = &qp->sq;
 
 	sq->running = false;
+	sq->silence_before = 0;
 	soft_list_remove(&sq->member);
 	if (!sq->in_flight)
 		return;
@@ -96,9 +97,18 @@ void soft_retry_not_ready(struct soft_qp *qp, const struct soft_flight *flight, 
 		soft_timer_start(qp->endpoint.context, &qp->sq.retry_timer, rnr_delay(timer));
 }
 
-static void time_out(struct soft_qp *qp, uint64_t silence)
+/* A QP that began to wait after the peer fell silent still gets the whole of its own time. */
+static void time_out(struct soft_qp *qp, uint64_t silence, bool peer_is_at_fault)
 {
-	if (!qp || !qp->reliable || !qp->attr.timeout ||
+	struct soft_sq *sq = &qp->sq;
+	uint32_t tail = sq->peer->requests.tail;
+
+	if (!sq->silence_before || sq->silent_tail != tail) {
+		sq->silence_before = silence;
+		sq->silent_tail = tail;
+	}
+	silence -= soft_min(sq->silence_before, silence);
+	if (!peer_is_at_fault || !qp->attr.timeout ||
 	    silence < ack_timeout(qp) * (qp->attr.retry_cnt + 1))
 		return;
 	soft_context_explain(qp->endpoint.context, "the peer has not answered for %u ms",
@@ -108,17 +118,21 @@ static void time_out(struct soft_qp *qp, uint64_t silence)
 
 void soft_retry_time_out(struct soft_peer *peer, uint64_t silence)
 {
-	if (silence < PATIENCE_WHEN_UNRELIABLE ||
-	    (silence < PATIENCE_WITH_RUNNING_PEER &&
-	     !soft_link_may_be_stopped(&peer->context->node, &peer->link)))
-		return;
-	for (uint32_t i = peer->requests.tail; i != peer->requests.head; i++)
-		time_out(peer->flights[i % SOFT_RING_SLOTS].qp, silence);
+	bool at_fault = silence >= PATIENCE_WITH_RUNNING_PEER ||
+			(silence >= PATIENCE_WHEN_UNRELIABLE &&
+			 soft_link_may_be_stopped(&peer->context->node, &peer->link));
+
+	for (uint32_t i = peer->requests.tail; i != peer->requests.head; i++) {
+		struct soft_qp *qp = peer->flights[i % SOFT_RING_SLOTS].qp;
+
+		if (qp && qp->reliable)
+			time_out(qp, silence, at_fault);
+	}
 	soft_list_for_each(qp, &peer->waiting, struct soft_qp, sq.member) {
 		if (qp->reliable)
-			time_out(qp, silence);
-		else
+			time_out(qp, silence, at_fault);
+		else if (at_fault)
 			soft_list_move(&peer->context->runnable, &qp->sq.member);
 	}
-	peer->stuck = true;
+	peer->stuck |= at_fault;
 }
