@@ -38,12 +38,11 @@ static __attribute__((constructor)) void prepare_for_fork(void)
 struct ec_calc *ec_calc_create(struct ibv_pd *pd, const struct ibv_exp_ec_calc_init_attr *attr)
 {
 	struct ec_code code = { attr->k, attr->m, NULL };
-	size_t own = (size_t)code.k * code.m, most = ec_most_coefficients(&code);
-	size_t own_room = roundup(EC_TABLES_ROOM(own), EC_VECTOR);
-	size_t spare = ec_most_blocks(&code) * EC_VECTOR;
-	struct ec_calc *calc = allocate(sizeof(*calc) + EC_VECTOR + spare + own_room +
-						EC_TABLES_ROOM(most) + most + own,
-					"a calculator");
+	size_t size = ec_most_coefficients(&code);
+	size_t room = roundup(EC_TABLES_ROOM(size), EC_VECTOR);
+	size_t spare = EC_SPARE_ROOM(ec_most_blocks(&code));
+	struct ec_calc *calc =
+		allocate(sizeof(*calc) + EC_VECTOR + spare + 2 * (room + size), "a calculator");
 
 	if (!calc)
 		return NULL;
@@ -55,9 +54,9 @@ struct ec_calc *ec_calc_create(struct ibv_pd *pd, const struct ibv_exp_ec_calc_i
 	/* No table straddles two cache lines. */
 	calc->spare = (uint8_t *)roundup((uintptr_t)(calc + 1), EC_VECTOR);
 	calc->encoding = (struct ec_tables){ .w = attr->w, .bytes = calc->spare + spare };
-	calc->recent = (struct ec_tables){ .w = attr->w, .bytes = calc->encoding.bytes + own_room };
-	calc->recent_matrix = calc->recent.bytes + EC_TABLES_ROOM(most);
-	code.matrix = memcpy(calc->recent_matrix + most, attr->encode_matrix, own);
+	calc->recent = (struct ec_tables){ .w = attr->w, .bytes = calc->encoding.bytes + room };
+	calc->recent_matrix = calc->recent.bytes + room;
+	code.matrix = memcpy(calc->recent_matrix + size, attr->encode_matrix, size);
 	ec_tables_fill(&calc->encoding, code.matrix, code.k, code.m);
 	calc->public.pd = pd;
 	calc->context = pd->context;
@@ -91,14 +90,15 @@ static void leave(struct ec_calc *calc)
 /* Stripe after stripe has the same losses or changes, so the last tables are kept. */
 static const struct ec_tables *tables_for(struct ec_calc *calc, const struct ec_job *job)
 {
-	size_t size = (size_t)job->inputs * job->outputs;
+	int rows = job->bases ? job->inputs / 2 : job->inputs;
+	size_t size = (size_t)rows * job->outputs;
 
 	if (job->encodes)
 		return &calc->encoding;
-	if (calc->recent.inputs != job->inputs || calc->recent.outputs != job->outputs ||
+	if (calc->recent.inputs != rows || calc->recent.outputs != job->outputs ||
 	    memcmp(calc->recent_matrix, job->matrix, size) != 0)
-		ec_tables_fill(&calc->recent, memcpy(calc->recent_matrix, job->matrix, size),
-			       job->inputs, job->outputs);
+		ec_tables_fill(&calc->recent, memcpy(calc->recent_matrix, job->matrix, size), rows,
+			       job->outputs);
 	return &calc->recent;
 }
 

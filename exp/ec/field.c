@@ -118,43 +118,57 @@ void ec_tables_fill(struct ec_tables *tables, const uint8_t *matrix, int inputs,
 			fill_narrow_table(tables->bytes + i * EC_TABLE_SIZE, rows[i], tables->w);
 }
 
-static void run_kernels(const struct ec_tables *tables, bool adds, uint8_t **blocks, int length)
+static void subtract(uint8_t *restrict to, const uint8_t *a, const uint8_t *b, int length)
+{
+	typedef uint8_t vector __attribute__((vector_size(16), aligned(1), may_alias));
+
+#pragma GCC unroll 4
+	for (int at = 0; at < length; at += sizeof(vector))
+		*(vector *)(to + at) = *(const vector *)(a + at) ^ *(const vector *)(b + at);
+}
+
+static void run_kernels(const struct ec_tables *tables, bool updates, uint8_t **blocks, int length,
+			uint8_t *change)
 {
 	const struct kernels *kernels = tables->w == 8 ? &whole : narrow;
-	uint8_t **outputs = blocks + tables->inputs;
+	uint8_t **outputs = blocks + (tables->inputs << updates);
 
-	if (!adds)
+	if (!updates)
 		kernels->store(length, tables->inputs, tables->outputs, tables->bytes, blocks,
 			       outputs);
-	for (int input = 0; adds && input < tables->inputs; input++)
-		kernels->add(length, tables->inputs, tables->outputs, input, tables->bytes,
-			     blocks[input], outputs);
+	for (int input = 0; updates && input < tables->inputs; input++) {
+		subtract(change, blocks[2 * input], blocks[2 * input + 1], length);
+		kernels->add(length, tables->inputs, tables->outputs, input, tables->bytes, change,
+			     outputs);
+	}
 }
 
 /* ISA-L leaves less than a vector to its plain C, so such a rest is padded. */
-static void combine_rest(const struct ec_tables *tables, bool adds, uint8_t **blocks, int offset,
-			 int length, uint8_t *spare)
+static void combine_rest(const struct ec_tables *tables, bool updates, uint8_t **blocks, int length,
+			 uint8_t *spare)
 {
-	int count = tables->inputs + tables->outputs;
+	int inputs = tables->inputs << updates, outputs = tables->outputs;
 	uint8_t *homes[EC_MAX_BLOCKS];
 
-	for (int i = 0; i < count; i++) {
-		if (i >= tables->inputs)
-			homes[i - tables->inputs] = blocks[i] + offset;
-		blocks[i] = memcpy(spare + i * EC_VECTOR, blocks[i] + offset, length);
-	}
-	run_kernels(tables, adds, blocks, EC_VECTOR);
-	for (int i = tables->inputs; i < count; i++)
-		memcpy(homes[i - tables->inputs], blocks[i], length);
+	memcpy(homes, blocks + inputs, outputs * sizeof(*homes));
+	for (int i = 0; i < inputs + outputs; i++)
+		blocks[i] = memcpy(spare + EC_PIECE + i * EC_VECTOR, blocks[i], length);
+	run_kernels(tables, updates, blocks, EC_VECTOR, spare);
+	for (int i = 0; i < outputs; i++)
+		memcpy(homes[i], blocks[inputs + i], length);
 }
 
-void ec_combine(const struct ec_tables *tables, bool adds, uint8_t **blocks, int length,
+void ec_combine(const struct ec_tables *tables, bool updates, uint8_t **blocks, int length,
 		uint8_t *spare)
 {
-	int body = length & -EC_VECTOR;
+	while (length >= EC_VECTOR) {
+		int piece = (updates ? MIN(length, EC_PIECE) : length) & -EC_VECTOR;
 
-	if (body)
-		run_kernels(tables, adds, blocks, body);
-	if (body != length)
-		combine_rest(tables, adds, blocks, body, length - body, spare);
+		run_kernels(tables, updates, blocks, piece, spare);
+		length -= piece;
+		for (int i = 0; length && i < (tables->inputs << updates) + tables->outputs; i++)
+			blocks[i] += piece;
+	}
+	if (length)
+		combine_rest(tables, updates, blocks, length, spare);
 }

@@ -10,6 +10,8 @@
 #define EC_TABLE_SIZE 32 /* for each coefficient */
 #define EC_TABLES_ROOM(coefficients) ((size_t)(coefficients) * (EC_TABLE_SIZE + 1))
 #define EC_VECTOR 64
+#define EC_PIECE 4096 /* of a difference, which then stays in the first cache */
+#define EC_SPARE_ROOM(blocks) (EC_PIECE + (blocks)*EC_VECTOR)
 
 struct ec_tables {
 	int w, inputs, outputs;
@@ -20,10 +22,11 @@ struct ec_tables {
 void ec_tables_fill(struct ec_tables *tables, const uint8_t *matrix, int inputs, int outputs);
 
 /*
- * Stores the combinations of the inputs in the outputs, or with @adds adds them. @blocks lists the
- * inputs and then the outputs, and is clobbered. @spare has EC_VECTOR bytes for each block.
+ * Stores the combinations of the inputs in the outputs. With @updates, each input is an old and a
+ * new block, and the combinations of their differences are added. @blocks lists the inputs and then
+ * the outputs, and is clobbered. @spare has EC_SPARE_ROOM() bytes.
  */
-void ec_combine(const struct ec_tables *tables, bool adds, uint8_t **blocks, int length,
+void ec_combine(const struct ec_tables *tables, bool updates, uint8_t **blocks, int length,
 		uint8_t *spare);
 
 #endif

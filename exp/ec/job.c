@@ -83,22 +83,26 @@ static int describe_decode(struct ibv_context *context, struct ec_job *job,
 	return 0;
 }
 
-/* Addition is its own inverse, so the old and the new form of a block have the same row. */
 static int describe_update(struct ibv_context *context, struct ec_job *job,
 			   const struct ec_code *code, const struct ec_request *request)
 {
+	const uint8_t *rows = request->data_updates, *columns = request->code_updates;
+	const uint8_t *matrix = code->matrix;
 	uint8_t *coefficient = job->matrix;
+	int k = code->k, m = code->m, changed = 0;
 
-	if (require(context, request->data_updates && request->code_updates,
-		    "updating needs data_updates and code_updates"))
+	if (require(context, rows && columns, "updating needs data_updates and code_updates"))
 		return EINVAL;
-	job->outputs = job->bases = count_marks(request->code_updates, code->m);
-	job->inputs = 2 * count_marks(request->data_updates, code->k);
-	for (int row = 0; row < code->k; row++)
-		for (int form = 0; form < 2 && request->data_updates[row]; form++)
-			for (int column = 0; column < code->m; column++)
-				if (request->code_updates[column])
-					*coefficient++ = code->matrix[row * code->m + column];
+	for (int row = 0; row < k; row++) {
+		if (!rows[row])
+			continue;
+		changed++;
+		for (int column = 0; column < m; column++)
+			if (columns[column])
+				*coefficient++ = matrix[row * m + column];
+	}
+	job->outputs = job->bases = count_marks(columns, m);
+	job->inputs = 2 * changed;
 	return list_in_order(context, job, request->mem);
 }
 

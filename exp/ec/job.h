@@ -49,7 +49,7 @@ static inline size_t ec_most_blocks(const struct ec_code *code)
 
 static inline size_t ec_most_coefficients(const struct ec_code *code)
 {
-	return 2 * (size_t)code->k * code->m;
+	return (size_t)code->k * code->m;
 }
 
 /* With room for any request on @code, in one allocation. Refuses and returns NULL. */

@@ -13,7 +13,7 @@ enum {
 
 static void random_code(struct stripe *stripe, int variant)
 {
-	static const int sizes[] = { 1, 15, 63, 64, 65, 100, 128, 1000, 4096 };
+	static const int sizes[] = { 1, 15, 63, 64, 65, 100, 128, 1000, 4096, 8300 };
 	int w = 1 << variant % FIELDS, room = w == 8 ? 40 : 1 << w;
 
 	*stripe = (struct stripe){ .w = w, .calling = variant / FIELDS };

@@ -92,8 +92,10 @@ static const char *read_decimal(const char *text, double *value)
 	for (; isdigit((unsigned char)*text); text++)
 		*value = *value * 10 + (*text - '0');
 	if (*text == '.') {
-		for (text++; isdigit((unsigned char)*text); text++, scale *= 10)
+		for (text++; isdigit((unsigned char)*text); text++) {
 			*value = *value * 10 + (*text - '0');
+			scale *= 10;
+		}
 	}
 	*value /= scale;
 	return text + strspn(text, " \t");
