@@ -2,7 +2,6 @@
 /* The slow half of the biased mutex. */
 #include "base/lock.h"
 
-#include <sched.h>
 #include <string.h>
 
 #include "base/system.h"
@@ -35,14 +34,8 @@ static void withdraw_bias(struct soft_lock *lock)
 		return;
 	lock->streak_for_bias = soft_min(2 * lock->streak_for_bias, STREAK_FOR_BIAS);
 	soft_barrier_process();
-	SOFT_UNCANCELLABLE;
-	for (unsigned int looks = 0; load_acquire(&seat->taken); looks++) {
-		/* Sleeping lets a holder of lower priority run, which yielding does not. */
-		if (looks < 100)
-			sched_yield();
-		else
-			nanosleep(&(struct timespec){ .tv_nsec = 20 * SOFT_USEC }, NULL);
-	}
+	for (unsigned int looks = 0; load_acquire(&seat->taken); looks++)
+		soft_back_off(looks);
 }
 
 /* The new bias takes effect at the next turn. This one still ends by releasing the mutex. */

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,17 @@ void soft_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadlin
 void soft_futex_wake(_Atomic uint32_t *word)
 {
 	syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+void soft_back_off(unsigned int looks)
+{
+	SOFT_UNCANCELLABLE;
+
+	/* Sleeping lets a thread of lower priority run, which yielding does not. */
+	if (looks < 100)
+		sched_yield();
+	else
+		nanosleep(&(struct timespec){ .tv_nsec = 20 * SOFT_USEC }, NULL);
 }
 
 static bool membarrier(int command)

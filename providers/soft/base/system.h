@@ -11,6 +11,9 @@
 void soft_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline);
 void soft_futex_wake(_Atomic uint32_t *word);
 
+/* Lets the thread that we are waiting for run. @looks counts the earlier calls of this wait. */
+void soft_back_off(unsigned int looks);
+
 /* Signs this process up for the barriers below. False if the kernel does not allow them. */
 bool soft_barriers_register(void);
 /* A full memory barrier in every thread of this process, or of all that have signed up. */

@@ -3,7 +3,6 @@
 #include "fabric/node.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -155,7 +154,7 @@ static void await_requester(struct soft_node *node, struct soft_link *link, uint
 		state = state_of(node, link->pid, (pid_t)(uint32_t)mark);
 		if (state != 'R' && state != 'D' && link->pid != getpid())
 			return;
-		sched_yield();
+		soft_back_off(looks / 256);
 	}
 }
 

@@ -9,8 +9,8 @@
 #include "memory/atomic.h"
 
 #include <endian.h>
-#include <sched.h>
 
+#include "base/system.h"
 #include "memory/transfer.h"
 
 static struct {
@@ -161,8 +161,10 @@ enum soft_atomic_result soft_atomic_execute(const struct soft_keys *keys,
 		if (!soft_robust_lock(fabric_lock, 0))
 			return SOFT_ATOMIC_BUSY;
 	}
-	while (atomic_exchange_explicit(&process_locks[stripe].taken, true, memory_order_acquire))
-		sched_yield();
+	for (unsigned int looks = 0;
+	     atomic_exchange_explicit(&process_locks[stripe].taken, true, memory_order_acquire);
+	     looks++)
+		soft_back_off(looks);
 	if (wide)
 		apply_wide(atomic, soft_pointer(target), old);
 	else
