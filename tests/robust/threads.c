@@ -68,6 +68,17 @@ static void collect(struct end *end)
 		atomic_fetch_add(&completed[wc.wr_id], 1);
 }
 
+static void expect_every_add_counted(void)
+{
+	/*
+	 * Each context maps a ring at its own address, so ThreadSanitizer cannot see that a
+	 * completion follows the responder's store. Any call on the responder's context shows it.
+	 */
+	expect_state(server, IBV_QPS_RTS);
+	model_set_word(server, 0, model_word(server, 0) + (uint64_t)THREADS * per_thread);
+	expect_memory(server);
+}
+
 static void add_on_the_shared_qp(uint64_t index)
 {
 	for (int i = 0; i < per_thread; i++) {
@@ -90,8 +101,7 @@ TEST_EACH(threads_on_one_qp_each_get_their_own_tickets, variant, APIS *WAYS)
 	seen = map_pages((size_t)THREADS * per_thread, MAP_PRIVATE);
 	pair_open(.way = variant % WAYS, .api = variant / WAYS);
 	run_threads(add_on_the_shared_qp);
-	model_set_word(server, 0, model_word(server, 0) + (uint64_t)THREADS * per_thread);
-	expect_memory(server);
+	expect_every_add_counted();
 }
 
 static void offer_slot(uint64_t slot)
@@ -244,8 +254,7 @@ TEST(the_locks_bias_moves_between_threads)
 		connect_ends(senders[i], sibling_of(server, RC, TARGET), &patient_link);
 	}
 	run_threads(post_in_long_runs);
-	model_set_word(server, 0, model_word(server, 0) + (uint64_t)THREADS * per_thread);
-	expect_memory(server);
+	expect_every_add_counted();
 }
 
 static void *post_while_cancelled(void *posted)
