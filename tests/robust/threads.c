@@ -247,7 +247,8 @@ TEST(the_locks_bias_moves_between_threads)
 {
 	per_thread = rounds(30, 2000);
 	client = end_open(CONFIG(0), false);
-	server = end_open(CONFIG(0), false);
+	server = end_with_qp(CONFIG(0));
+	end_bring_up(server, &patient_link, IBV_QPS_RTS);
 	own(client, ibv_alloc_td(client->context, &(struct ibv_td_init_attr){ 0 }));
 	for (int i = 0; i < THREADS; i++) {
 		senders[i] = sibling_of(client, RC, INITIATOR);
