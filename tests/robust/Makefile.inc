@@ -75,6 +75,12 @@ tests_robust_fuzz_plugins_CPPFLAGS = $(FUZZ_CPPFLAGS) -DPROVIDERS_CONFIG_DIR='""
 tests_robust_fuzz_plugins_LDFLAGS = $(FUZZ_LINKING)
 tests_robust_fuzz_plugins_LDADD = $(FUZZ_LIBS)
 
+EXTRA_PROGRAMS += tests/robust/fuzz/frames
+tests_robust_fuzz_frames_SOURCES = tests/robust/fuzz/frames.c
+tests_robust_fuzz_frames_CPPFLAGS = $(FUZZ_CPPFLAGS)
+tests_robust_fuzz_frames_LDFLAGS = $(FUZZ_LINKING)
+tests_robust_fuzz_frames_LDADD = $(FUZZ_LIBS)
+
 EXTRA_PROGRAMS += tests/robust/fuzz/rings
 tests_robust_fuzz_rings_SOURCES = tests/robust/fuzz/rings.c
 tests_robust_fuzz_rings_CPPFLAGS = $(FUZZ_CPPFLAGS)
