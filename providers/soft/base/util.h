@@ -14,7 +14,12 @@
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#ifdef __OPTIMIZE__
 #define SOFT_INLINE static inline __attribute__((always_inline))
+#else
+/* Debuggers and coverage then see each function once, not a copy for each caller. */
+#define SOFT_INLINE static inline
+#endif
 #define SOFT_NOINLINE __attribute__((noinline))
 #define SOFT_COLD __attribute__((cold))
 #define SOFT_PRINTF(index) __attribute__((cold, format(printf, index, (index) + 1)))
