@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sched.h>
 
+#include "base/system.h"
 #include "ethernet/post.h"
 #include "transport/progress.h"
 #include "verbs/ops.h"
@@ -51,9 +52,9 @@ int soft_post_refuse_excess(struct ibv_context *ibv, const char *what, uint64_t 
 
 void soft_post_await_batch(struct soft_verbs_qp *qp, struct soft_scope *scope)
 {
-	while (qp->batch.open) {
+	for (unsigned int looks = 0; qp->batch.open; looks++) {
 		soft_unlock(scope->lock, scope->hold);
-		sched_yield();
+		soft_back_off(looks);
 		scope->hold = soft_lock(scope->lock);
 	}
 }
