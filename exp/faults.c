@@ -57,6 +57,8 @@ static const char *verb_named(const char *name)
 {
 	if (!strncasecmp(name, "ibv_", 4))
 		name += 4;
+	if (!strcasecmp(name, "query_rt_values_ex"))
+		name = "query_rt_values";
 	if (!strcasecmp(name, "exp_open_device"))
 		return verb_names[EXP_VERB_set_context_attr];
 	for (size_t i = 0; i < ARRAY_SIZE(verb_names); i++)

@@ -20,6 +20,7 @@ tests_robust_promises_CPPFLAGS = $(ROBUST_CPPFLAGS)
 tests_robust_promises_LDADD = $(ROBUST_LIBS)
 tests_robust_promises_SOURCES = \
 	tests/robust/confinement.c \
+	tests/robust/diversions.c \
 	tests/robust/locks.c \
 	tests/robust/processes.c \
 	tests/robust/revocation.c \

@@ -166,3 +166,20 @@ TEST(time_that_the_requester_spends_stopped_does_not_count)
 	end_resume(server);
 	expect_sent(client, 0, OK);
 }
+
+TEST(a_qp_has_its_own_budget_with_a_peer_that_has_long_been_stopped)
+{
+	const struct link link = { .timeout = 15, .retry_cnt = 7, .rights = REMOTE_RIGHTS };
+	struct end *earlier;
+
+	pair_create(CONFIG(.way = RINGS));
+	pair_connect(&link);
+	earlier = sibling_of(client, RC, INITIATOR);
+	end_bring_up(earlier, &link, IBV_QPS_RTS);
+	end_stop(server);
+	perform(earlier, IBV_WC_RETRY_EXC_ERR, IBV_WR_RDMA_WRITE, .length = 8);
+	post_send(client, IBV_WR_RDMA_WRITE, .length = 8);
+	sleep_ms(5 * QUIET_MS);
+	end_resume(server);
+	expect_sent(client, 0, OK);
+}
