@@ -107,6 +107,8 @@ static void fill_block(struct exp_context *exp)
 	if (exp_entries.drv_exp_##verb && block->slot != exp_stubs.drv_exp_##verb)                 \
 		block->slot = exp_entries.drv_exp_##verb;
 	VERBS_EXP_FOR_EACH_VERB(FILL_SLOTS)
+	/* Except here, where a bad request has always been EINVAL. */
+	block->drv_exp_set_context_attr = exp_entries.drv_exp_set_context_attr;
 	block->lib_exp_use_priv_env = use_private_environment;
 	block->lib_exp_setenv = set_variable;
 }
