@@ -237,6 +237,19 @@ TAG_TEST(a_message_that_waits_for_a_buffer_counts_once)
 	synchronise(1, 0);
 }
 
+TEST_EACH(messages_that_go_with_their_qp_are_not_counted, destroyed, 2)
+{
+	open_matching_pair(RINGS);
+	send_unexpected(1, 10);
+	post_receive(server, .id = SPARE_ID, .local = SPARE, .length = 100);
+	send_tagged(IBV_EXP_TMH_EAGER, 1, 10, OK);
+	if (destroyed)
+		expect_ok(destroy(server, server->qp));
+	else
+		end_move(server, IBV_QPS_RESET);
+	synchronise(1, 0);
+}
+
 TAG_TEST(a_deletion_can_lose_its_race)
 {
 	uint32_t handle;

@@ -227,8 +227,27 @@ void soft_tags_flush(struct soft_qp *qp)
 	set_unexpected(qp->endpoint.tags, false);
 }
 
-void soft_tags_forget(struct soft_tag_receiver *receiver)
+/* Software will never see these, so it could never report a count that includes them. */
+static void uncount_unpolled(const struct soft_endpoint *endpoint)
 {
+	const struct soft_cq *cq = endpoint->cq;
+
+	for (uint32_t age = soft_min(soft_cq_count(cq), cq->mask + 1); age; age--) {
+		const struct soft_cqe *cqe =
+			&cq->entries[(load_relaxed(&cq->head) - age) & cq->mask];
+
+		if (cqe->endpoint == endpoint && cqe->wc.opcode == IBV_WC_TM_RECV &&
+		    cqe->wc.status == IBV_WC_SUCCESS &&
+		    !(cqe->wc.wc_flags & (IBV_WC_TM_MATCH | IBV_WC_TM_DATA_VALID)))
+			endpoint->tags->tags->unexpected--;
+	}
+}
+
+void soft_tags_forget(struct soft_endpoint *endpoint)
+{
+	struct soft_tag_receiver *receiver = endpoint->tags;
+
+	uncount_unpolled(endpoint);
 	soft_list_for_each(tag, &receiver->fetching, struct soft_tag, member)
 		soft_tags_recycle(receiver->tags, tag);
 	if (receiver->tag)

@@ -70,8 +70,8 @@ enum soft_verdict soft_tags_receive(struct soft_request *request);
 void soft_rendezvous_end(struct soft_qp *qp, const struct soft_wqe *wqe, enum ibv_wc_status status);
 /* The QP has failed, and its send queue has been flushed. */
 void soft_tags_flush(struct soft_qp *qp);
-/* The QP is being reset or destroyed, so the tags that it has matched get no completion. */
-void soft_tags_forget(struct soft_tag_receiver *receiver);
+/* Call before a reset or destruction removes the QP's completions. Its matched tags get none. */
+void soft_tags_forget(struct soft_endpoint *endpoint);
 
 uint64_t soft_tags_detail_exp(const struct soft_cqe *cqe, struct ibv_exp_wc *wc, uint32_t size);
 

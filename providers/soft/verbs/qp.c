@@ -56,7 +56,7 @@ static void retire(struct soft_verbs_context *context, struct soft_verbs_qp *qp)
 	soft_detach_all(qp);
 	soft_xrc_release_target(context, qp);
 	if (qp->qp.endpoint.tags)
-		soft_tags_forget(qp->qp.endpoint.tags);
+		soft_tags_forget(&qp->qp.endpoint);
 	soft_qp_remove(&qp->qp);
 }
 
@@ -141,6 +141,7 @@ static int check_qp(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *a
 static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex *attr,
 			   const struct qp_type *type, const struct extras *extras)
 {
+	struct ibv_context *ibv = qp->qp.endpoint.context->ibv;
 	struct soft_send_rules *rules = &qp->rules;
 	struct soft_sq *sq = &qp->qp.sq;
 	const struct soft_tags *tags = tags_of(attr, type);
@@ -164,7 +165,7 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 	/* As on hardware, the room for SGEs can hold inline data too. */
 	rules->max_inline = soft_min(
 		soft_max(attr->cap.max_inline_data, rules->max_sge * sizeof(struct ibv_sge)),
-		to_verbs_context(attr->pd->context)->limits.inline_data);
+		to_verbs_context(ibv)->limits.inline_data);
 	room = soft_max(rules->max_inline, rules->max_sge * sizeof(struct ibv_sge));
 	if (rules->max_atomic)
 		room = soft_max(room,
@@ -183,8 +184,7 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 	sq->stride = soft_align(sizeof(struct soft_wqe) + room, SOFT_CACHE_LINE);
 	sq->managed = !tags && (extras->flags & IBV_EXP_QP_CREATE_MANAGED_SEND);
 	sq->cq = &to_cq(attr->send_cq)->cq;
-	if (soft_buffer_alloc(attr->pd->context, &qp->send_buffer, attr->pd,
-			      (size_t)(slots + 1) * sq->stride))
+	if (soft_buffer_alloc(ibv, &qp->send_buffer, attr->pd, (size_t)(slots + 1) * sq->stride))
 		return ENOMEM;
 	sq->wqes = qp->send_buffer.memory;
 	qp->batch.spare = (struct soft_wqe *)(sq->wqes + (size_t)slots * sq->stride);

@@ -281,7 +281,7 @@ static int modify(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask, uint
 		if (mask & IBV_QP_RATE_LIMIT)
 			soft_pace_restart(&qp->qp, burst);
 		if (attr.qp_state == IBV_QPS_RESET && qp->qp.endpoint.tags)
-			soft_tags_forget(qp->qp.endpoint.tags);
+			soft_tags_forget(&qp->qp.endpoint);
 		soft_qp_apply(&qp->qp, from, mask);
 		if (attr.qp_state == IBV_QPS_RESET)
 			soft_trigger_reset(qp->trigger);
