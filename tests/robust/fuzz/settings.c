@@ -31,7 +31,8 @@ static void set_privately(const char *name, const char *value)
 
 static void set_for_the_process(const char *name, const char *value)
 {
-	char *before = getenv(name) ? made(strdup(getenv(name))) : NULL;
+	const char *present = getenv(name);
+	char *before = present ? made(strdup(present)) : NULL;
 	struct ibv_device **devices;
 
 	expect_ok(setenv(name, value, 1));
