@@ -10,7 +10,8 @@
 struct device_list {
 	struct device_list *next;
 	struct ibv_device **stock; /* holds stock's references to its devices */
-	struct ibv_device *devices[];
+	/* An allocation of its own, as stock's is: qperf releases it with free(). */
+	struct ibv_device **devices;
 };
 
 __thread bool listing_stock_only;
@@ -40,10 +41,15 @@ static int join_lists(struct ibv_device **stock, int shown, struct ibv_device **
 	if (own_count < 0)
 		return own_count;
 
-	list = allocate(sizeof(*list) + (shown + own_count + 1) * sizeof(struct ibv_device *),
-			"a device list");
+	list = allocate(sizeof(*list), "a device list");
 	if (!list)
 		return -ENOMEM;
+	list->devices =
+		allocate((shown + own_count + 1) * sizeof(struct ibv_device *), "a device list");
+	if (!list->devices) {
+		free(list);
+		return -ENOMEM;
+	}
 	list->stock = stock;
 	for (int i = 0; i < shown + own_count; i++)
 		list->devices[i] = i < shown ? stock[i] : own[i - shown];
@@ -109,6 +115,8 @@ EXPORT void ibv_free_device_list(struct ibv_device **devices)
 		*link = list->next;
 	library_unlock();
 	free_stock_list(list ? list->stock : devices);
+	if (list)
+		free(list->devices);
 	free(list);
 }
 
