@@ -246,3 +246,9 @@ TEST(a_device_list_is_taken_as_people_type_it)
 	expect_eq(end_open(CONFIG(.device = "second"), false)->port.link_layer,
 		  IBV_LINK_LAYER_ETHERNET);
 }
+
+TEST(a_device_list_may_be_released_with_free_as_qperf_does)
+{
+	free(made(ibv_get_device_list(NULL)));
+	expect(end_open(CONFIG(0), false)->context);
+}
