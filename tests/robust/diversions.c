@@ -30,7 +30,7 @@ TEST(stable_verbs_work_after_a_planned_failure)
 {
 	struct ibv_xrcd_init_attr domain = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
 					     O_CREAT };
-	struct ibv_srq_init_attr_ex shared = { .attr = { 4, 1 },
+	struct ibv_srq_init_attr_ex shared = { .attr = { 4, 1, 0 },
 					       .comp_mask = IBV_SRQ_INIT_ATTR_TYPE |
 							    IBV_SRQ_INIT_ATTR_PD |
 							    IBV_SRQ_INIT_ATTR_XRCD |

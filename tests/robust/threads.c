@@ -21,6 +21,7 @@ struct worker {
 };
 
 static int per_thread;
+/* Moves on with each completion. Relaxed, so that it hides no race from ThreadSanitizer. */
 static uint64_t deadline;
 static struct end *senders[THREADS];
 static atomic_int completed[THREADS], received;
@@ -39,7 +40,7 @@ static void run_threads(void (*body)(uint64_t index))
 {
 	struct worker workers[THREADS];
 
-	deadline = deadline_in(3 * PATIENCE_MS);
+	deadline = deadline_in(PATIENCE_MS);
 	for (int i = 0; i < THREADS; i++) {
 		workers[i] = (struct worker){ .index = i, .body = body };
 		expect_ok(pthread_create(&workers[i].thread, NULL, work, &workers[i]));
@@ -50,12 +51,13 @@ static void run_threads(void (*body)(uint64_t index))
 
 static bool take(struct ibv_cq *cq, struct ibv_wc *wc)
 {
-	expect(now_ns() < deadline);
+	expect(now_ns() < __atomic_load_n(&deadline, __ATOMIC_RELAXED));
 	if (ibv_poll_cq(cq, 1, wc) != 1) {
 		sched_yield();
 		return false;
 	}
 	expect_eq(wc->status, OK);
+	__atomic_store_n(&deadline, deadline_in(PATIENCE_MS), __ATOMIC_RELAXED);
 	return true;
 }
 

@@ -114,7 +114,7 @@ static void make_queue_objects(struct end end)
 	datagrams = persist(ibv_exp_create_qp(end.context, &exp));
 	persist(!ibv_attach_mcast(datagrams, &group, 0xc001));
 	end.srq = persist(
-		ibv_create_srq(end.pd, &(struct ibv_srq_init_attr){ .attr = { DEPTH, 1 } }));
+		ibv_create_srq(end.pd, &(struct ibv_srq_init_attr){ .attr = { DEPTH, 1, 0 } }));
 	persist(!ibv_modify_srq(end.srq, &(struct ibv_srq_attr){ .max_wr = 4 * DEPTH },
 				IBV_SRQ_MAX_WR));
 	end.xrcd = persist(ibv_open_xrcd(end.context, &domain));

@@ -27,7 +27,9 @@ void fuzz_prepare(void)
 	victim = sibling_of(server, RC, TARGET);
 	victim->pd = own(victim, ibv_alloc_pd(victim->context));
 	victim->buffer = map_pages(victim->config.size, MAP_PRIVATE);
-	offered = end_register(victim, (struct region){ MARGIN, OFFERED, ALL_RIGHTS });
+	offered = end_register(
+		victim,
+		(struct region){ .offset = MARGIN, .length = OFFERED, .rights = ALL_RIGHTS });
 	victim->self.base = (uintptr_t)victim->buffer + MARGIN;
 	victim->self.rkey = victim->lkey = offered.lkey;
 	rogue = end_open(CONFIG(0), false);

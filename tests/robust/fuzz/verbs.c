@@ -373,7 +373,8 @@ static void open_everything(void)
 	end.send_cq = end.recv_cq = cqs[0];
 	mrs[0] = made(ibv_reg_mr(end.pd, memory, SIZE, ALL_RIGHTS | IBV_ACCESS_MW_BIND));
 	mws[0] = made(ibv_alloc_mw(end.pd, IBV_MW_TYPE_2));
-	srq = made(ibv_create_srq(end.pd, &(struct ibv_srq_init_attr){ .attr = { DEPTH, SGES } }));
+	srq = made(
+		ibv_create_srq(end.pd, &(struct ibv_srq_init_attr){ .attr = { DEPTH, SGES, 0 } }));
 	target = dct_init_attributes(&end);
 	target.srq = srq;
 	dct = made(ibv_exp_create_dct(end.context, &target));
