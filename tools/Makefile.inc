@@ -55,6 +55,6 @@ dist_man_MANS += tools/ibv_exp_info.1 tools/ibv_exp_run.1
 EXTRA_DIST += tools/libibverbs.ld
 
 # What checks and packages the project.
-EXTRA_DIST += .ci .clang-format .clang-tidy .gitignore scripts \
+EXTRA_DIST += .ci .clang-format .clang-tidy .gitignore scripts tests/library/.clang-tidy \
 	debian/changelog debian/control debian/copyright debian/rules debian/source \
 	$(srcdir)/debian/*.examples $(srcdir)/debian/*.install $(srcdir)/debian/*.lintian-overrides
