@@ -72,11 +72,22 @@ static bool is_polling(struct soft_engine *engine, const struct pace *pace, uint
 	       polls - atomic_load(&engine->armed_at) >= POLLS_AFTER_ARMING;
 }
 
-static void start_tick(struct soft_engine *engine, struct pace *pace)
+static unsigned int count_busy_peers(const struct soft_node_record *record)
+{
+	unsigned int count = 0;
+
+	for (size_t word = 0; word < SOFT_NODE_WORDS; word++)
+		count += __builtin_popcountll(load_relaxed(&record->ready[word]));
+	return count;
+}
+
+static void start_tick(struct soft_context *context, struct pace *pace)
 {
 	pace->next_tick = pace->now + TICK;
-	pace->polls_at_tick = load_relaxed(&engine->polls);
-	if (pace->now >= pace->load_known_until) {
+	pace->polls_at_tick = load_relaxed(&context->engine.polls);
+	/* The crowd must be our own peers, not just the other jobs of a busy machine. */
+	if (pace->now >= pace->load_known_until &&
+	    (pace->overloaded || count_busy_peers(context->node.record) >= OVERLOAD)) {
 		pace->overloaded = soft_threads_per_cpu() >= OVERLOAD;
 		pace->load_known_until = pace->now + LOAD_KNOWN_FOR;
 	}
@@ -91,7 +102,7 @@ static void watch(struct soft_context *context, struct pace *pace)
 	bool patient = pace->overloaded;
 	uint64_t deadline = pace->now + (patient ? OVERLOADED_TICK : TICK);
 
-	start_tick(engine, pace);
+	start_tick(context, pace);
 	atomic_store(&record->engine, SOFT_ENGINE_WATCHING);
 	atomic_store(&engine->chores_due, true);
 	doorbell = atomic_fetch_add(&record->doorbell, 1) + 1;
@@ -119,7 +130,7 @@ static bool work(struct soft_context *context, struct pace *pace)
 	/* Read only now, or it could lie behind times that others have recorded. */
 	pace->now = soft_now();
 	if (pace->now >= pace->next_tick) {
-		start_tick(&context->engine, pace);
+		start_tick(context, pace);
 		soft_progress_chores(context);
 	}
 	return soft_progress_idle(context, pace->now) || worked;
@@ -195,7 +206,7 @@ static void *run(void *argument)
 {
 	struct launch *launch = argument;
 	struct soft_context *context = launch->context;
-	struct pace pace = { .nap = TICK, .load_known_until = soft_now() + TICK };
+	struct pace pace = { .nap = TICK };
 	int error = soft_node_claim(&context->node);
 
 	launch->error = error;
