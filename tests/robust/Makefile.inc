@@ -72,7 +72,7 @@ tests_robust_fuzz_settings_LDADD = $(FUZZ_LIBS)
 
 EXTRA_PROGRAMS += tests/robust/fuzz/plugins
 tests_robust_fuzz_plugins_SOURCES = tests/robust/fuzz/plugins.c
-tests_robust_fuzz_plugins_CPPFLAGS = $(FUZZ_CPPFLAGS) -DPROVIDERS_CONFIG_DIR='""'
+tests_robust_fuzz_plugins_CPPFLAGS = $(FUZZ_CPPFLAGS)
 tests_robust_fuzz_plugins_LDFLAGS = $(FUZZ_LINKING)
 tests_robust_fuzz_plugins_LDADD = $(FUZZ_LIBS)
 

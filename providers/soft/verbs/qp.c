@@ -117,11 +117,7 @@ static int check_qp(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *a
 	const struct soft_limits *limits = &to_verbs_context(ibv)->limits;
 	const struct ibv_qp_cap *cap = &attr->cap;
 
-	if (soft_require(ibv,
-			 (attr->comp_mask & IBV_QP_INIT_ATTR_PD) && attr->pd &&
-				 attr->pd->context == ibv,
-			 "the QP needs a pd of this context") ||
-	    soft_require(ibv, attr->send_cq && attr->send_cq->context == ibv,
+	if (soft_require(ibv, attr->send_cq && attr->send_cq->context == ibv,
 			 "the QP needs a send_cq of this context") ||
 	    soft_check_limit(ibv, "cap.max_send_wr", cap->max_send_wr, limits->wr) ||
 	    soft_check_limit(ibv, "cap.max_send_sge", cap->max_send_sge, limits->sge) ||
@@ -281,7 +277,12 @@ static struct soft_verbs_qp *create(struct ibv_context *ibv, struct ibv_qp_init_
 	if (attr->qp_type == IBV_QPT_XRC_RECV)
 		return soft_xrc_create_target(ibv, attr);
 	type = find_type(ibv, attr->qp_type);
-	if (!type || check_qp(ibv, attr, type))
+	if (!type ||
+	    soft_require(ibv,
+			 (attr->comp_mask & IBV_QP_INIT_ATTR_PD) && attr->pd &&
+				 attr->pd->context == ibv,
+			 "the QP needs a pd of this context") ||
+	    check_qp(ibv, attr, type))
 		return NULL;
 	qp = soft_qp_create_object(ibv, type->transport);
 	if (!qp)

@@ -11,6 +11,8 @@
 
 /* The loader runs once in a process, so we take a copy of it, which opens no library. */
 static void *pretend_to_open(const char *library, int flags);
+#undef PROVIDERS_CONFIG_DIR
+#define PROVIDERS_CONFIG_DIR ""
 #define dlopen pretend_to_open
 #define dlerror() "it is only a name"
 #include "src/core/loader.c" /* NOLINT(bugprone-suspicious-include) */
