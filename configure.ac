@@ -8,6 +8,14 @@ AC_CONFIG_MACRO_DIR([build-aux/m4])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AC_ARG_ENABLE([coverage], [AS_HELP_STRING([--enable-coverage], [instrument for "make coverage"])])
+dnl Inlining would count one branch of the source once for each caller.
+AS_IF([test "$enable_coverage" = yes],
+      [COVERAGE_CFLAGS="--coverage -fprofile-update=atomic"
+       : "${CFLAGS=-g -O0}"])
+AC_SUBST([COVERAGE_CFLAGS])
+AM_CONDITIONAL([COVERAGE], [test "$enable_coverage" = yes])
+
 AC_PROG_CC
 AC_PROG_CXX
 AC_PROG_LN_S
@@ -37,11 +45,6 @@ AC_SUBST([ARCH_CFLAGS])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
 AC_SUBST([WERROR_CFLAGS])
-
-AC_ARG_ENABLE([coverage], [AS_HELP_STRING([--enable-coverage], [instrument for "make coverage"])])
-AS_IF([test "$enable_coverage" = yes], [COVERAGE_CFLAGS="--coverage -fprofile-update=atomic"])
-AC_SUBST([COVERAGE_CFLAGS])
-AM_CONDITIONAL([COVERAGE], [test "$enable_coverage" = yes])
 
 AC_CONFIG_FILES([Makefile libibverbs-exp.pc:src/libibverbs-exp.pc.in])
 AC_OUTPUT
