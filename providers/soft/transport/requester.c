@@ -236,16 +236,18 @@ static SOFT_NOINLINE void run_in_full(struct soft_qp *qp)
 void soft_sq_run(struct soft_qp *qp)
 {
 	struct soft_sq *sq = &qp->sq;
-	const struct soft_wqe *wqe = soft_sq_wqe(sq, sq->next);
 
 	/* Usually all that is needed. */
 	if (likely(sq->running && !sq->gated && sq->peer && qp->reliable &&
-		   sq->next != sq->posted && sq->peer->link.number == qp->peer_node) &&
-	    soft_is(wqe->opcode, SOFT_REMOTE) && soft_wqe_is_addressed(qp, wqe) &&
-	    (soft_is(wqe->opcode, SOFT_SENDS) ? soft_transmit_run(qp, wqe, sq->posted)
-					      : soft_bypass_run(qp, wqe, sq->posted)) &&
-	    likely(sq->next == sq->posted))
-		return;
+		   sq->next != sq->posted && sq->peer->link.number == qp->peer_node)) {
+		const struct soft_wqe *wqe = soft_sq_wqe(sq, sq->next);
+
+		if (soft_is(wqe->opcode, SOFT_REMOTE) && soft_wqe_is_addressed(qp, wqe) &&
+		    (soft_is(wqe->opcode, SOFT_SENDS) ? soft_transmit_run(qp, wqe, sq->posted)
+						      : soft_bypass_run(qp, wqe, sq->posted)) &&
+		    likely(sq->next == sq->posted))
+			return;
+	}
 	run_in_full(qp);
 }
 

@@ -50,11 +50,11 @@ SOFT_INLINE int soft_post_start(struct soft_verbs_qp *qp, uint64_t wr_id, enum s
 {
 	struct soft_sq *sq = &qp->qp.sq;
 
-	*wqe = soft_sq_wqe(sq, sq->posted);
 	if (unlikely(!soft_is(opcode, qp->rules.opcodes) || qp->qp.attr.qp_state < IBV_QPS_RTS))
 		return soft_post_refuse(qp, opcode) ?: EINVAL;
 	if (unlikely(sq->posted == soft_post_limit(qp)) && !soft_post_make_room(qp))
 		return soft_post_refuse_full(qp) ?: ENOMEM;
+	*wqe = soft_sq_wqe(sq, sq->posted);
 	soft_wqe_start(qp, *wqe, wr_id, opcode, flags);
 	return 0;
 }
@@ -200,12 +200,12 @@ SOFT_INLINE struct soft_wqe *soft_post_plain(const struct soft_verbs_qp *qp,
 					     unsigned int opcode, unsigned int flags,
 					     const struct ibv_sge *sge, int count)
 {
-	struct soft_wqe *wqe =
-		(void *)(cursor->wqes + (size_t)(cursor->next & cursor->mask) * cursor->stride);
+	struct soft_wqe *wqe;
 
 	if (unlikely(opcode > SOFT_SEND_INV || !soft_is(opcode, cursor->opcodes) || count != 1 ||
 		     cursor->next == cursor->limit))
 		return NULL;
+	wqe = (void *)(cursor->wqes + (size_t)(cursor->next & cursor->mask) * cursor->stride);
 	if (!(flags & SOFT_INLINED))
 		wqe->sges[0] = *sge;
 	else if (likely(sge->length - 1 < qp->rules.max_inline && !soft_is(opcode, SOFT_ANSWERED)))
