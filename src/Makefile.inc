@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # The core, and the front of stock libibverbs.
+
+# An rdma-core outside the system's directories brings its own libnl, and the linker and the loader
+# must find both. In a cross build those directories are not the ones of the machine that runs it.
+stock_libdirs = $(sort $(patsubst -L%,%,$(filter -L%,$(IBVERBS_LIBS) $(LIBNL_LIBS))))
+stock_search = -Wl,-rpath$(if $(filter $(build_triplet),$(host_triplet)),,-link),
+AM_LDFLAGS += $(addprefix $(stock_search),$(stock_libdirs))
+
 libibverbs_exp_la_SOURCES += \
 	src/core/context.c \
 	src/core/context.h \

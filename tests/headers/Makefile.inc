@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB
 # Tests of the application headers, which need no library.
-AM_TESTS_ENVIRONMENT += export STOCK_CFLAGS='$(IBVERBS_CFLAGS)' STOCK_LIBS='$(IBVERBS_LIBS)';
-
 dist_check_SCRIPTS += tests/headers/check-abi tests/headers/compile
 TESTS += tests/headers/check-abi tests/headers/compile
 EXTRA_DIST += tests/headers/abi tests/headers/old_source.c

@@ -52,6 +52,23 @@ have() {
 	}
 }
 
+# Installs under $stage, with the library in $library_dir, and lets pkg-config find it there.
+install_to_stage() {
+	stage=$scratch/stage
+	MAKEFLAGS='' $MAKE -s -C "$top_builddir" install DESTDIR="$stage" >install.log 2>&1 || {
+		cat install.log
+		exit 99
+	}
+	library_dir=$(dirname "$(find "$stage" -name libibverbs-exp.so.1)")
+	sed -i "s|^\\([a-z_]*=\\)/|\\1$stage/|" "$library_dir/pkgconfig/libibverbs-exp.pc"
+	export PKG_CONFIG_PATH="$library_dir/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
+}
+
+# Runs a command as if the loader knew $library_dir.
+as_installed() {
+	LD_LIBRARY_PATH=$library_dir${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
+}
+
 # A tool has --version, and a --help that fits a terminal and agrees with its manual page.
 follows_the_conventions() {
 	"$1" --version | grep "^${1##*/} (libibverbs-exp) [0-9]"
