@@ -203,6 +203,22 @@ TEST_EACH(segments_are_what_tcp_would_have_sent, api, APIS)
 	expect_quiet(receiver);
 }
 
+TEST(a_qp_can_have_room_for_512_bytes_of_header)
+{
+	struct ibv_qp_init_attr_ex attr = { .qp_type = IBV_QPT_RAW_PACKET,
+					    .comp_mask = IBV_QP_INIT_ATTR_PD |
+							 IBV_QP_INIT_ATTR_MAX_TSO_HEADER,
+					    .max_tso_header = 512 };
+
+	open_pair(&attr, NULL);
+	attr.pd = sender->pd;
+	attr.send_cq = sender->send_cq;
+	attr.recv_cq = sender->recv_cq;
+	attr.max_tso_header++;
+	expect_null(ibv_create_qp_ex(sender->context, &attr), EINVAL);
+	expect(strstr(ibv_exp_last_error(), "max_tso_header"));
+}
+
 TEST_EACH(a_bad_tso_is_refused, api, APIS)
 {
 	struct frame tcp = make_frame(HEADERS(.ip = 4, .protocol = IPPROTO_TCP), NULL, 0);

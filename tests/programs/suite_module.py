@@ -2,6 +2,8 @@
 """Run one module of rdma-core's suite, and print a line for each test."""
 
 import importlib
+import os
+import random
 import sys
 import unittest
 
@@ -17,6 +19,8 @@ def main() -> None:
     for case in unittest.defaultTestLoader.loadTestsFromModule(module("tests." + name)):
         for test in case if isinstance(case, unittest.TestSuite) else [case]:
             assert isinstance(test, unittest.TestCase)
+            # The suite draws its attributes at random, and a failure must be repeatable.
+            random.seed(os.environ.get("IBV_TEST_SEED", "1") + test.id())
             result = unittest.TestResult()
             test.run(result)
             if problems := result.errors + result.failures:

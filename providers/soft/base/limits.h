@@ -44,7 +44,7 @@ _Static_assert(SOFT_MAX_MR + SOFT_MAX_MW < SOFT_KEY_INDEXES, "they share the key
 
 #define SOFT_MAX_FRAME 9600
 #define SOFT_MAX_TSO (256 * 1024)
-#define SOFT_MAX_TSO_HEADER 256
+#define SOFT_MAX_TSO_HEADER 512
 #define SOFT_MAX_FLOWS (1 << 20)
 #define SOFT_MAX_WQ 4096
 #define SOFT_MAX_TABLES 1024
