@@ -9,6 +9,9 @@
 
 #include "stream.h"
 
+/* AddressSanitizer's allocator stays locked in a child if another thread was in it at the fork. */
+extern void address_sanitizer(void) __asm__("__asan_init") __attribute__((weak));
+
 static atomic_bool finished;
 static atomic_uint signals_handled;
 
@@ -22,7 +25,7 @@ static void *keep_streaming(void *stream)
 static void *keep_configuring(void *unused)
 {
 	(void)unused;
-	while (!atomic_load(&finished)) {
+	while (!address_sanitizer && !atomic_load(&finished)) {
 		/* No listing: stock libibverbs would hold a lock of its own across the fork. */
 		struct ibv_context *context = made(ibv_open_device(client->context->device));
 
