@@ -3,6 +3,7 @@
 libibverbs_exp_la_SOURCES += \
 	compat/abi_1_0.h \
 	compat/abi_1_0_context.c \
+	compat/abi_1_0_events.c \
 	compat/abi_1_0_objects.c \
 	compat/abi_1_0_objects.h \
 	compat/abi_1_0_post.c \
@@ -10,4 +11,5 @@ libibverbs_exp_la_SOURCES += \
 	compat/event_subject.h \
 	compat/legacy.c \
 	compat/legacy.h \
-	compat/legacy_events.c
+	compat/legacy_events.c \
+	compat/legacy_sysfs.c

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* ABI 1.0: creating, changing and destroying objects. */
 #include "compat/abi_1_0_objects.h"
-#include "src/core/objects.h"
+#include "src/core/query.h"
 
 #define REAL(object) ((object) ? (object)->real : NULL)
 

@@ -84,7 +84,8 @@ static inline struct classic_context_ops classic_ops_of(struct ibv_context *cont
 	return ops;
 }
 
-/* Channels, events, GIDs and P_Keys, which classic providers left to the library. */
-extern const struct verbs_stable_ops classic_library_ops;
+/* What classic providers left to the library. */
+extern const struct verbs_stable_ops classic_event_ops;
+extern const struct verbs_stable_ops classic_sysfs_ops;
 
 #endif

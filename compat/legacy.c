@@ -24,8 +24,7 @@ struct ibv_context *legacy_alloc_context(struct ibv_device *device, int cmd_fd)
 		context->device = device;
 		context->cmd_fd = cmd_fd;
 		context->abi_compat = NULL;
-		/* A provider with no events leaves this zeroed, and must not cost the program
-		 * stdin. */
+		/* A provider with no events leaves this 0, and we must not close stdin. */
 		if (context->async_fd <= 0)
 			context->async_fd = -1;
 	}
@@ -72,7 +71,7 @@ static int adapt_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void 
 void legacy_adopt_ops(struct context_record *record, struct ibv_context_ops ops)
 {
 	struct ibv_context *context = record->context;
-	struct verbs_stable_ops stable = classic_library_ops;
+	struct verbs_stable_ops stable = { .sz = sizeof(stable) };
 	struct classic_context_ops classic;
 
 	record->classic_ops = ops;
@@ -83,4 +82,6 @@ void legacy_adopt_ops(struct context_record *record, struct ibv_context_ops ops)
 #define ADAPT(op, prefix) stable.op = classic.op ? adapt_##op : NULL;
 	FOR_EACH_CLASSIC_OP(TAKE, ADAPT)
 	verbs_exp_set_ops(context, &stable);
+	verbs_exp_set_ops(context, &classic_event_ops);
+	verbs_exp_set_ops(context, &classic_sysfs_ops);
 }

@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* What the library did for classic providers: events, GIDs and P_Keys. */
-#include <arpa/inet.h>
+/* The channels and events of a classic provider, which writes them in the kernel's format. */
 #include <fcntl.h>
 #include <rdma/ib_user_verbs.h>
 #include <unistd.h>
 
-#include <infiniband/driver.h>
-
 #include "compat/classic.h"
 #include "compat/event_subject.h"
-#include "compat/legacy.h"
 
 /*
  * The provider writes the kernel's event records to the very descriptor that the application
@@ -98,58 +94,8 @@ static int get_async_event(struct ibv_context *context, struct ibv_async_event *
 	return 0;
 }
 
-static int read_port_table(struct ibv_context *context, uint32_t port, const char *table,
-			   uint32_t index, char *text, size_t size)
-{
-	const char *directory = context->device->ibdev_path;
-	char file[64];
-
-	snprintf(file, sizeof(file), "ports/%u/%s/%u", port, table, index);
-	if (ibv_read_sysfs_file(directory, file, text, size) <= 0)
-		return verbs_exp_refuse(context, EINVAL, "cannot read %s under ibdev_path \"%s\"",
-					file, directory);
-	return 0;
-}
-
-static int query_gid(struct ibv_context *context, uint32_t port, uint32_t index,
-		     struct ibv_gid_entry *entry)
-{
-	char text[INET6_ADDRSTRLEN];
-	int error = read_port_table(context, port, "gids", index, text, sizeof(text));
-
-	if (error)
-		return error;
-	if (inet_pton(AF_INET6, text, entry->gid.raw) != 1)
-		return verbs_exp_refuse(context, EINVAL, "\"%s\" is not a GID", text);
-	return entry->gid.global.subnet_prefix || entry->gid.global.interface_id ? 0 : ENODATA;
-}
-
-static int query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
-{
-	char text[16];
-	int error = read_port_table(context, port, "pkeys", index, text, sizeof(text));
-
-	if (!error)
-		*pkey = htons((uint16_t)strtoul(text, NULL, 16));
-	return error;
-}
-
-/* Sysfs writes a GUID as the lower half of an IPv6 address. */
-__be64 legacy_device_guid(struct ibv_device *device)
-{
-	char text[INET6_ADDRSTRLEN] = "::";
-	union ibv_gid gid;
-
-	if (ibv_read_sysfs_file(device->ibdev_path, "node_guid", text + 2, sizeof(text) - 2) <= 0 ||
-	    inet_pton(AF_INET6, text, gid.raw) != 1)
-		return 0;
-	return gid.global.interface_id;
-}
-
-const struct verbs_stable_ops classic_library_ops = {
-	.sz = sizeof(classic_library_ops),
-	.query_gid = query_gid,
-	.query_pkey = query_pkey,
+const struct verbs_stable_ops classic_event_ops = {
+	.sz = sizeof(classic_event_ops),
 	.get_async_event = get_async_event,
 	.create_comp_channel = create_comp_channel,
 	.destroy_comp_channel = destroy_comp_channel,

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Resolves a context's exp verbs at open, and serves its private environment. */
+/* A context's life in the exp layer, and the resolution of its verbs at open. */
 #include "exp/context.h"
 #include "exp/fallback/fallback.h"
 #include "exp/faults.h"
 #include "exp/plugins.h"
-#include "src/core/devices.h"
+#include "exp/setenv.h"
+#include "src/core/loader.h"
 #include "src/core/settings.h"
 #include "src/core/stock.h"
 
@@ -49,53 +50,6 @@ EXPORT void verbs_exp_set_drv_ops(struct ibv_context *context, const struct verb
 		overlay_table(&exp_context_in(record)->driver, ops);
 }
 
-/* The copy is always taken at open. */
-static int use_private_environment(struct ibv_context *context)
-{
-	(void)context;
-	return 0;
-}
-
-static int set_variable(struct ibv_context *context, const char *name, const char *value,
-			int overwrite)
-{
-	struct context_record *record = record_of(context);
-	struct fault_plan *plan = NULL;
-	int level = -1;
-	int error;
-
-	if (!name || !*name || strchr(name, '=') || !value)
-		FAIL_MINUS_ONE(verbs_exp_refuse(
-			context, EINVAL, "a variable needs a value, and a name without '='"));
-	if (setting_check(context, name, value) ||
-	    (record->settings_watcher && record->settings_watcher(context, name, value, false)))
-		return -1;
-	if (!strcmp(name, library_settings[SETTING_LOG].name)) {
-		level = log_level_parse(context, value);
-		if (level < 0)
-			return -1;
-	} else if (!strcmp(name, library_settings[SETTING_FAULTS].name)) {
-		plan = faults_parse(context, value);
-		if (!plan)
-			return -1;
-	}
-	error = environment_set(&record->environment, name, value, overwrite);
-	if (error) {
-		free(plan);
-		FAIL_MINUS_ONE(verbs_exp_refuse(context, error, "cannot set %s: %s", name,
-						error == EEXIST
-							? "it has another value, and overwrite is 0"
-							: strerror(error)));
-	}
-	if (level >= 0)
-		record->log_level = level;
-	if (plan)
-		faults_arm(context, plan);
-	if (record->settings_watcher)
-		record->settings_watcher(context, name, value, true);
-	return 0;
-}
-
 static void fill_block(struct exp_context *exp)
 {
 	struct verbs_context_exp *block = &exp->record.block;
@@ -109,8 +63,8 @@ static void fill_block(struct exp_context *exp)
 	VERBS_EXP_FOR_EACH_VERB(FILL_SLOTS)
 	/* Except here, where a bad request has always been EINVAL. */
 	block->drv_exp_set_context_attr = exp_entries.drv_exp_set_context_attr;
-	block->lib_exp_use_priv_env = use_private_environment;
-	block->lib_exp_setenv = set_variable;
+	block->lib_exp_use_priv_env = exp_use_priv_env;
+	block->lib_exp_setenv = exp_setenv;
 }
 
 /* Providers written for 4.6 put their ops straight into the block. */

@@ -19,9 +19,8 @@ struct fault_rule {
 };
 
 struct fault_plan {
-	struct faults *spare; /* in the same allocation, so that arming cannot fail */
-	struct fault_plan
-		*replaced; /* kept until close, as other threads may still be reading it */
+	struct faults *spare;	     /* in the same allocation, so that arming cannot fail */
+	struct fault_plan *replaced; /* kept until close, as other threads may be reading it */
 	size_t count;
 	struct fault_rule rules[];
 };

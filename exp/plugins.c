@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Registers plug-ins, attaches them to contexts and keeps their state. */
 #include "exp/plugins.h"
-#include "src/core/devices.h"
+#include "src/core/loader.h"
+#include "src/core/report.h"
 
 struct registered_plugin {
 	struct registered_plugin *next;

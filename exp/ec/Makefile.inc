@@ -10,5 +10,4 @@ libibverbs_exp_la_SOURCES += \
 	exp/ec/job.c \
 	exp/ec/job.h \
 	exp/ec/regions.c \
-	exp/ec/regions.h \
-	exp/ec/verbs.c
+	exp/ec/regions.h

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
+/* Tables of products, and the kernels that apply them. */
+
 /*
  * ISA-L multiplies a byte by looking each of its nibbles up in a table of products. No symbol of
  * the smaller fields straddles two nibbles, so the same kernels serve them, given our own tables.

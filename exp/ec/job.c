@@ -2,7 +2,7 @@
 /* Turning requests to encode, decode and update into jobs. */
 #include "exp/ec/job.h"
 
-#include "exp/entry.h"
+#include "exp/check.h"
 
 struct ec_job *ec_job_create(const struct ec_code *code)
 {

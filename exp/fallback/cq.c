@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Fallbacks that create, modify and poll completion queues. */
-#include "exp/entry.h"
+#include "exp/check.h"
 #include "exp/fallback/fallback.h"
 
 #define BATCH 16

@@ -2,7 +2,7 @@
 /* Fallbacks for device memory. */
 #include <inttypes.h>
 
-#include "exp/entry.h"
+#include "exp/check.h"
 #include "exp/fallback/wrapper.h"
 
 /* Stock's providers copy whole words only. */

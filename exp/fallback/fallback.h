@@ -4,6 +4,7 @@
 #define EXP_FALLBACK_FALLBACK_H
 
 #include "exp/ec/ec.h"
+#include "exp/fallback/translate.h"
 
 /* A verb gets a fallback by a word here, and a function named fallback_<verb>. */
 /* clang-format off */
@@ -30,58 +31,6 @@ bool fallback_works(struct ibv_context *context, enum exp_verb verb);
 void fallback_keep_own_objects(struct verbs_exp_drv_ops *resolved,
 			       const struct verbs_exp_drv_ops *driver);
 
-/* Refuses @what, a field or flag of an exp verb, with EOPNOTSUPP. */
-int refuse_inexact(struct ibv_context *context, const char *what);
-
-/*
- * Sets and returns the errno of a stable verb's failure, whatever sign it came with, and says
- * that @verb failed unless the provider has said why. The second is for a verb that the whole
- * fallback rests on, where EOPNOTSUPP becomes ENOSYS.
- */
-int stable_failed(struct ibv_context *context, const char *verb, int result);
-int essential_failed(struct ibv_context *context, const char *verb, int result);
-
-/* Flags are translated by name: equal values are an accident of history. */
-struct flag_pair {
-	uint64_t exp;
-	uint64_t stable;
-};
-
-#define TRANSLATE(pairs, flags, from, to)                                                          \
-	({                                                                                         \
-		uint64_t translated = 0;                                                           \
-		_Pragma("GCC unroll 32") for (size_t at = 0; at < ARRAY_SIZE(pairs); at++)         \
-			translated |= (flags) & (pairs)[at].from ? (pairs)[at].to : 0;             \
-		translated;                                                                        \
-	})
-#define TO_STABLE(pairs, flags) TRANSLATE(pairs, flags, exp, stable)
-#define TO_EXP(pairs, flags) TRANSLATE(pairs, flags, stable, exp)
-
-#define HASH_FIELD(name)                                                                           \
-	{                                                                                          \
-		IBV_EXP_RX_HASH_##name, IBV_RX_HASH_##name                                         \
-	}
-static const struct flag_pair hash_fields[] = {
-	HASH_FIELD(SRC_IPV4),	  HASH_FIELD(DST_IPV4),	    HASH_FIELD(SRC_IPV6),
-	HASH_FIELD(DST_IPV6),	  HASH_FIELD(SRC_PORT_TCP), HASH_FIELD(DST_PORT_TCP),
-	HASH_FIELD(SRC_PORT_UDP), HASH_FIELD(DST_PORT_UDP), HASH_FIELD(INNER),
-};
-
-/* A flag that has no exact fallback, and what to call it. */
-struct inexact_flag {
-	uint64_t flag;
-	const char *name;
-};
-
-#define INEXACT(flag)                                                                              \
-	{                                                                                          \
-		flag, #flag                                                                        \
-	}
-int refuse_any_of(struct ibv_context *context, uint64_t flags, const struct inexact_flag *inexact,
-		  size_t count);
-#define REFUSE_ANY_OF(context, flags, inexact)                                                     \
-	refuse_any_of(context, flags, inexact, ARRAY_SIZE(inexact))
-
 /*
  * The owner of a shared region is a wrapper, whose handle is the region's name. So is an import
  * that was never registered. Returns the provider's region, which is NULL for the latter.
@@ -91,6 +40,9 @@ void fallback_refresh_wrapper(struct ibv_mr *wrapper, const struct ibv_mr *real)
 
 /* Returns 0, or refuses a reregistration that a wrapper cannot take. */
 int fallback_check_rereg(struct ibv_mr *mr, int flags, int access);
+
+/* The stable flags of a region, which MW_ZERO_BASED must not make zero-based itself. */
+unsigned int region_access(uint64_t exp_access);
 
 struct ibv_mr *fallback_reg_dm_mr(struct ibv_exp_reg_mr_in *in);
 

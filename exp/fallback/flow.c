@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Fallbacks for flow steering. */
-#include "exp/entry.h"
+#include "exp/check.h"
 #include "exp/fallback/wrapper.h"
 
 /* Specs that filter have a value and then a mask. An exp filter begins as its stable twin does. */
@@ -56,8 +56,7 @@ static const struct spec_form *form_of(uint32_t type)
 	return NULL;
 }
 
-/* Appends the spec at *@cursor to @rule, and steps over it. Programs pack specs, so none need be
- * aligned. */
+/* Appends the spec at *@cursor, which need not be aligned, to @rule, and steps over it. */
 static int append_spec(struct ibv_context *context, const char **cursor, struct ibv_flow_attr *rule)
 {
 	struct ibv_flow_spec stable;

@@ -2,7 +2,7 @@
 /* Fallbacks for regions: plain, allocated, shared and on demand. */
 #include <sys/mman.h>
 
-#include "exp/entry.h"
+#include "exp/check.h"
 #include "exp/fallback/fallback.h"
 
 #define SHARING (IBV_EXP_ACCESS_NO_RDMA - IBV_EXP_ACCESS_SHARED_MR_USER_READ)
@@ -29,8 +29,7 @@ EXPORT unsigned int verbs_exp_stable_access(uint64_t exp_access)
 	return TO_STABLE(access_flags, exp_access) | (exp_access & IBV_ACCESS_OPTIONAL_RANGE);
 }
 
-/* On a region, MW_ZERO_BASED must not make the region itself zero-based. */
-static unsigned int region_access(uint64_t exp_access)
+unsigned int region_access(uint64_t exp_access)
 {
 	return verbs_exp_stable_access(exp_access & ~(uint64_t)IBV_EXP_ACCESS_MW_ZERO_BASED);
 }
@@ -259,8 +258,7 @@ int fallback_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *add
 		return refuse_inexact(context, "reregistering with exp access flags");
 	result = ibv_rereg_mr(mr, (int)TO_STABLE(rereg_flags, flags), pd, addr, length,
 			      (int)region_access(access));
-	/* With this code the region has changed, and only the old range stays closed to children.
-	 */
+	/* With this code the region has changed, but the old range stays closed to children. */
 	if (!result || result == IBV_REREG_MR_ERR_DO_FORK_OLD)
 		return 0;
 	return essential_failed(context, "ibv_rereg_mr", errno);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Fallbacks that create and modify queue pairs. */
-#include "exp/entry.h"
+#include "exp/check.h"
 #include "exp/fallback/wrapper.h"
 #include "src/core/objects.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Fallbacks for shared receive queues and tag matching. */
-#include "exp/entry.h"
+#include "exp/check.h"
 #include "exp/fallback/fallback.h"
 
 static const struct inexact_flag inexact_groups[] = {

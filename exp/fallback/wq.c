@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Fallbacks for work queues and indirection tables. */
-#include "exp/entry.h"
+#include "exp/check.h"
 #include "exp/fallback/wrapper.h"
 
 static const struct flag_pair create_flags[] = {

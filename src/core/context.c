@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 
 #include "src/core/context.h"
-#include "src/core/settings.h"
+#include "src/core/report.h"
+#include "src/core/stable_ops.h"
 
 /* Keeps the low bits of a block's address clear, and a provider's context on a line of its own. */
 #define ALIGNMENT 64

@@ -92,8 +92,7 @@ struct context_record *record_create_extended(size_t prefix, struct verbs_device
 struct context_record *record_create_apart(size_t prefix, enum context_kind kind,
 					   struct ibv_context *context);
 
-/* Lets every thread find the record. For a stock context, hold the library lock since record_of().
- */
+/* Makes others find the record. A stock context needs the library lock from record_of() on. */
 void record_publish(struct context_record *record);
 
 /* Undoes record_publish() for a context that we serve, before its provider closes it. */
@@ -104,18 +103,5 @@ void record_destroy(struct context_record *record);
 
 /* Whether @fd is, or is a duplicate of, the cmd_fd of a context that we serve. */
 bool is_own_cmd_fd(int fd);
-
-/* Fills the table, and the slots that inlines call, with stubs. */
-void stable_ops_reset(struct context_record *record);
-
-/* Copies the data-path ops of @ops into ibv_context.ops. */
-void stable_ops_expose_classic(struct ibv_context *context, const struct verbs_stable_ops *ops);
-
-/*
- * Fill the slots whose verbs need work from the library besides the provider's op: those of
- * verbs_context before the provider runs, and ibv_context.ops after, as old providers overwrite it.
- */
-void stable_slots_install(struct ibv_context *context);
-void stable_slots_complete(struct ibv_context *context);
 
 #endif

@@ -5,6 +5,7 @@
 #include <infiniband/driver.h>
 
 #include "src/core/devices.h"
+#include "src/core/loader.h"
 
 /* Exactly one of the three functions is set. */
 struct driver {

@@ -31,13 +31,4 @@ const struct own_device *own_device_of(const struct ibv_device *device);
  */
 int own_devices_list(struct ibv_device **devices, struct ibv_device *const *stock, int shown);
 
-/* Loads the configured providers and plug-ins, the first time that it is called. */
-void providers_load(void);
-
-/* Tells the loader that the library being loaded has registered something. */
-void providers_note_registration(void);
-
-/* Keeps the calling thread's last refusal for verbs_exp_load_problem(). */
-void providers_note_problem(void);
-
 #endif

@@ -3,8 +3,6 @@
 #ifndef CORE_ENVIRONMENT_H
 #define CORE_ENVIRONMENT_H
 
-#include <pthread.h>
-
 #include "src/core/util.h"
 
 struct environment {

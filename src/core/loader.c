@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Loads provider and plug-in libraries, and remembers why any was skipped. */
+/* Finds the configured libraries and opens each once. */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fnmatch.h>
 #include <limits.h>
 
-#include "src/core/devices.h"
+#include "src/core/loader.h"
 #include "src/core/settings.h"
 
 struct problem {

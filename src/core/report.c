@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <strings.h>
 
+#include "src/core/report.h"
 #include "src/core/settings.h"
 
 #define MAX_SENTENCE 512

@@ -20,14 +20,14 @@ extern const struct verbs_exp_setting library_settings[SETTING_COUNT];
 /* Returns 0, or refuses a bad value of a declared setting, or a near miss of one's name. */
 int setting_check(struct ibv_context *context, const char *name, const char *value);
 
+/* The same for the value alone. */
+int setting_check_value(struct ibv_context *context, const struct verbs_exp_setting *setting,
+			const char *text);
+
 /* Logs each variable of the process environment that looks like a misspelt setting. */
 void settings_report_near_misses(struct ibv_context *context);
 
 /* 1 or 0 for the ways in which people write yes and no; otherwise -1. */
 int parse_bool(const char *text);
-
-/* The level that a value of IBV_EXP_LOG names. Refuses and returns -1 if it names none. */
-int log_level_parse(struct ibv_context *context, const char *text);
-int log_level_init(struct context_record *record);
 
 #endif

@@ -12,6 +12,7 @@
 
 #include <infiniband/driver_exp.h>
 
+#include "src/core/shared_pages.h"
 #include "src/core/util.h"
 
 /*
@@ -110,8 +111,7 @@ static int give_name(int fd, uint32_t *handle)
 	for (int attempt = 0;; attempt++) {
 		if (getrandom(handle, sizeof(*handle), 0) < 0)
 			return errno;
-		/* Programs take 0 for none, and carry a handle in an int or even in four hex
-		 * digits. */
+		/* Programs take 0 for none, and keep a handle in an int or in four hex digits. */
 		*handle = *handle % (attempt < SHORT_HANDLE_ATTEMPTS ? UINT16_MAX : INT32_MAX) + 1;
 		format_path(path, *handle);
 		if (!linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW))

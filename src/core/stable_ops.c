@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* A context's table of stable ops: stubs, with the provider's laid over them. */
-#include "src/core/context.h"
 #include "src/core/objects.h"
 #include "src/core/stable_list.h"
+#include "src/core/stable_ops.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* What stock's inlines call on our contexts, where the library has a share in the verb. */
+#include "src/core/cq.h"
 #include "src/core/objects.h"
+#include "src/core/query.h"
+#include "src/core/stable_ops.h"
 
 static int query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {

@@ -15,8 +15,7 @@ void *stock_symbol(void *_Atomic *cache, const char *name, const char *version)
 	if (symbol)
 		return symbol;
 
-	/* By name, since RTLD_NEXT misses a library that was loaded before us or in a local scope.
-	 */
+	/* By name, since RTLD_NEXT misses a library loaded before us or in a local scope. */
 	saved_errno = errno;
 	stock = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NODELETE);
 	if (stock) {

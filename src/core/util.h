@@ -46,9 +46,6 @@
 void library_lock(void);
 void library_unlock(void);
 
-/* Forgets this thread's last refusal, to learn whether a call into a provider records one. */
-void last_error_clear(void);
-
 /* Zeroed memory, or a refusal with ENOMEM that names @what. */
 void *allocate(size_t size, const char *what);
 
@@ -60,8 +57,5 @@ void overlay_table(void *table, const void *ops);
 
 /* Removes blanks from both ends, in place. */
 char *trim(char *text);
-
-/* Removes the files of shared regions whose owners have died. */
-void shared_pages_remove_orphans(void);
 
 #endif

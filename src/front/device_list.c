@@ -4,6 +4,7 @@
 
 #include "compat/legacy.h"
 #include "src/core/devices.h"
+#include "src/core/loader.h"
 #include "src/core/settings.h"
 #include "src/front/front.h"
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Completion channels and asynchronous events. */
 #include "compat/abi_1_0.h"
+#include "src/core/cq.h"
 #include "src/front/front.h"
 
 EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)

@@ -5,7 +5,6 @@
 
 #include "exp/context.h"
 #include "exp/faults.h"
-#include "src/core/objects.h"
 #include "src/core/stock.h"
 
 /* The provider's op on our contexts, and stock's function of the same signature on others. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Protection domains and memory regions. */
 #include "exp/fallback/fallback.h"
+#include "src/core/objects.h"
 #include "src/front/front.h"
 
 EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)

@@ -5,6 +5,8 @@
 
 #include "compat/legacy.h"
 #include "src/core/devices.h"
+#include "src/core/shared_pages.h"
+#include "src/core/stable_ops.h"
 #include "src/front/front.h"
 
 static void close_keeping_errno(int fd)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Queries of devices, ports, GIDs and P_Keys. */
+#include "src/core/query.h"
 #include "src/front/front.h"
 
 EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)

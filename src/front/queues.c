@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Completion queues, shared receive queues and queue pairs. */
+#include "src/core/cq.h"
+#include "src/core/objects.h"
+#include "src/core/query.h"
 #include "src/front/front.h"
 
 /* Bits that releases after rdma-core 44 gave ibv_query_qp_data_in_order(). */

@@ -25,8 +25,7 @@ const char *verbs_exp_verb_plugin(struct ibv_context *context, size_t index);
  */
 const struct verbs_exp_setting *verbs_exp_setting_at(size_t index);
 
-/* The declared setting that the unknown @name probably means; NULL if none is close, or it is one.
- */
+/* The setting that a misspelt @name probably means; NULL if it is one, or if none is close. */
 const char *verbs_exp_suggest_setting(const char *name);
 
 /* Why a provider or plug-in was skipped, in order of occurrence; NULL past the last. */

@@ -64,8 +64,7 @@ struct verbs_stable_ops {
 	struct ibv_mr *(*reg_dm_mr)(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
 				    size_t length, unsigned int access);
 
-	/* A provider that has create_cq_ex, create_srq_ex or create_qp_ex may omit the plain form.
-	 */
+	/* A provider with create_cq_ex, create_srq_ex or create_qp_ex may omit the plain form. */
 	struct ibv_cq *(*create_cq)(struct ibv_context *context, int cqe,
 				    struct ibv_comp_channel *channel, int comp_vector);
 	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *context,

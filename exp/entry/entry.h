@@ -1,29 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* What the entries share: they check a call, and then pass it to the resolved op. */
-#ifndef EXP_ENTRY_H
-#define EXP_ENTRY_H
+#ifndef EXP_ENTRY_ENTRY_H
+#define EXP_ENTRY_ENTRY_H
 
+#include "exp/check.h"
 #include "exp/context.h"
 
 #define RESOLVED(context, verb) (exp_context_of(context)->resolved.drv_exp_##verb)
 #define DESTROY_RESOLVED(verb, object)                                                             \
 	DESTROY_OBJECT((object)->context, object, RESOLVED((object)->context, verb)(object))
-
-/* Returns 0, or refuses the bits of @mask that @known lacks. */
-int check_bits(struct ibv_context *context, const char *field, uint64_t mask, uint64_t known);
-
-/* For the member @mask of a struct whose enum ends with @reserved. */
-#define CHECK_MASK(context, attr, mask, reserved)                                                  \
-	check_bits(context, #mask, (attr)->mask, (uint64_t)(reserved)-1)
-
-/* Refuses with EINVAL and the sentence @rule unless @holds. Returns 0 otherwise. */
-static inline int require(struct ibv_context *context, bool holds, const char *rule)
-{
-	if (holds)
-		return 0;
-	verbs_exp_refuse(context, EINVAL, "%s", rule);
-	return EINVAL;
-}
 
 /*
  * A resource domain counts its members. Prepare before creating one; *member stays NULL unless

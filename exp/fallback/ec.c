@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The erasure-coding verbs. */
+/* Fallbacks for erasure coding, which exp/ec/ computes on the CPU. */
+#include "exp/check.h"
 #include "exp/ec/calc.h"
-#include "exp/entry.h"
 #include "exp/fallback/fallback.h"
 
 #define ENCODE(mem) (&(struct ec_request){ .kind = EC_ENCODE, .mem = (mem) })

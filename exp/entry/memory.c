@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Entries of the verbs for regions, windows, keys, device memory and erasure coding. */
-#include "exp/entry.h"
+/* Entries of the verbs for regions, windows, keys and device memory. */
+#include "exp/entry/entry.h"
 #include "exp/fallback/fallback.h"
 #include "src/core/objects.h"
 
-/* Stock's optional flags, such as relaxed ordering, fall in a range that the exp flags leave free.
- */
+/* Stock's optional flags, such as relaxed ordering, use bits that the exp flags leave free. */
 #define BASIC_ACCESS (((IBV_EXP_ACCESS_MW_BIND << 1) - 1) | IBV_ACCESS_OPTIONAL_RANGE)
 #define EXTRA_ACCESS (IBV_EXP_ACCESS_RESERVED - IBV_EXP_ACCESS_ALLOCATE_MR)
 
@@ -19,17 +18,11 @@ static int check_access(struct ibv_context *context, uint64_t access)
 				  "remote write and atomic access need LOCAL_WRITE");
 }
 
-/* MW_ZERO_BASED says nothing of the region's own addresses. */
-static unsigned int own_access(uint64_t access)
-{
-	return verbs_exp_stable_access(access) & ~IBV_ACCESS_ZERO_BASED;
-}
-
 static struct ibv_mr *note_host_memory(struct ibv_mr *mr, uint64_t access)
 {
 	if (!mr || (access & (IBV_EXP_ACCESS_NO_RDMA | IBV_EXP_ACCESS_PHYSICAL_ADDR)))
 		return mr;
-	return ec_region_add(mr, (uintptr_t)mr->addr, own_access(access));
+	return ec_region_add(mr, (uintptr_t)mr->addr, region_access(access));
 }
 
 struct ibv_mr *entry_reg_mr(struct ibv_exp_reg_mr_in *in)
@@ -94,7 +87,7 @@ int entry_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, 
 	if (error)
 		ec_region_settle(context, &old, false);
 	else
-		ec_region_change(mr, &old, flags, own_access(access));
+		ec_region_change(mr, &old, flags, region_access(access));
 	return error;
 }
 
@@ -174,24 +167,4 @@ int entry_memcpy_dm(struct ibv_exp_dm *dm, struct ibv_exp_memcpy_dm_attr *attr)
 int entry_free_dm(struct ibv_exp_dm *dm)
 {
 	return DESTROY_RESOLVED(free_dm, dm);
-}
-
-struct ibv_exp_ec_calc *entry_alloc_ec_calc(struct ibv_pd *pd,
-					    struct ibv_exp_ec_calc_init_attr *attr)
-{
-	struct ibv_exp_ec_calc *calc;
-
-	if (CHECK_MASK(pd->context, attr, comp_mask, IBV_EXP_EC_CALC_INIT_ATTR_RESERVED))
-		return NULL;
-	calc = RESOLVED(pd->context, alloc_ec_calc)(pd, attr);
-	if (calc)
-		calc->pd = pd;
-	return calc;
-}
-
-void entry_dealloc_ec_calc(struct ibv_exp_ec_calc *calc)
-{
-	struct ibv_context *context = calc->pd->context;
-
-	DESTROY_OBJECT(context, calc, (RESOLVED(context, dealloc_ec_calc)(calc), 0));
 }
