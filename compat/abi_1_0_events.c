@@ -46,21 +46,12 @@ VERB_1_0(void, ack_async_event, struct ibv_async_event *event)
 	ibv_ack_async_event(&real);
 }
 
-static struct channel_1_0 **link_to(const void *channel)
-{
-	struct channel_1_0 **link = &channels;
-
-	while (*link && *link != channel)
-		link = &(*link)->next;
-	return link;
-}
-
 bool is_channel_1_0(const void *channel)
 {
 	bool found;
 
 	library_lock();
-	found = *link_to(channel);
+	found = *LINK_TO(&channels, channel);
 	library_unlock();
 	return found;
 }
@@ -76,10 +67,7 @@ void *channel_1_0_create(void *context)
 	channel->later.fd = real->fd;
 	channel->fd = real->fd;
 	channel->real = real;
-	library_lock();
-	channel->next = channels;
-	channels = channel;
-	library_unlock();
+	LINK_FIRST(&channels, channel);
 	return channel;
 }
 
@@ -88,11 +76,8 @@ int channel_1_0_destroy(void *channel)
 	struct channel_1_0 *old = channel;
 	int error = ibv_destroy_comp_channel(old->real);
 
-	if (!error) {
-		library_lock();
-		*link_to(old) = old->next;
-		library_unlock();
-	}
+	if (!error)
+		UNLINK(&channels, old);
 	return destroyed_1_0(old, error);
 }
 

@@ -11,6 +11,20 @@
 
 #define PREFIX offsetof(struct exp_context, record)
 
+static struct exp_context *contexts; /* under the library lock */
+
+/* A task runs the provider's code, so fork cannot wait for it. The child has no such thread. */
+static void free_task_locks(void)
+{
+	for (struct exp_context *exp = contexts; exp; exp = exp->next)
+		pthread_mutex_init(&exp->task_lock, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, free_task_locks);
+}
+
 void (*exp_op_at(const struct verbs_exp_drv_ops *ops, enum exp_verb verb))(void)
 {
 	void (*op)(void) = NULL;
@@ -23,10 +37,14 @@ void (*exp_op_at(const struct verbs_exp_drv_ops *ops, enum exp_verb verb))(void)
 
 static struct context_record *prepare(struct context_record *record)
 {
-	if (record) {
-		exp_context_in(record)->driver.sz = sizeof(struct verbs_exp_drv_ops);
-		pthread_mutex_init(&exp_context_in(record)->task_lock, NULL);
-	}
+	struct exp_context *exp;
+
+	if (!record)
+		return NULL;
+	exp = exp_context_in(record);
+	exp->driver.sz = sizeof(exp->driver);
+	pthread_mutex_init(&exp->task_lock, NULL);
+	LINK_FIRST(&contexts, exp);
 	return record;
 }
 
@@ -113,9 +131,12 @@ void exp_context_stop(struct context_record *record)
 
 void exp_context_destroy(struct context_record *record)
 {
-	faults_destroy(exp_context_in(record));
-	ec_regions_close(exp_context_in(record));
-	pthread_mutex_destroy(&exp_context_in(record)->task_lock);
+	struct exp_context *exp = exp_context_in(record);
+
+	UNLINK(&contexts, exp);
+	faults_destroy(exp);
+	ec_regions_close(exp);
+	pthread_mutex_destroy(&exp->task_lock);
 	record_destroy(record);
 }
 

@@ -13,6 +13,7 @@ enum exp_verb {
 };
 
 struct exp_context {
+	struct exp_context *next;
 	struct verbs_exp_drv_ops driver;   /* as the provider gave them */
 	struct verbs_exp_drv_ops resolved; /* no entry is NULL */
 	struct attached_plugin *plugins;   /* the newest, which is called first, comes first */

@@ -51,7 +51,7 @@ EXPORT void verbs_exp_register_plugin(const struct verbs_exp_plugin *plugin)
 	if (*link)
 		free(added);
 	else
-		*link = added;
+		LINK_IN(link, added);
 	library_unlock();
 }
 

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-static struct ec_calc *calcs;
+static struct ec_calc *calcs; /* under the library lock */
 
 static void init_queue(struct ec_calc *calc)
 {
@@ -65,10 +65,7 @@ struct ec_calc *ec_calc_create(struct ibv_pd *pd, const struct ibv_exp_ec_calc_i
 	calc->polling = attr->polling;
 	calc->users = 1;
 	init_queue(calc);
-	library_lock();
-	calc->next = calcs;
-	calcs = calc;
-	library_unlock();
+	LINK_FIRST(&calcs, calc);
 	return calc;
 }
 
@@ -249,8 +246,8 @@ static int start_worker(struct ec_calc *calc)
 		return verbs_exp_refuse(calc->context, error,
 					"cannot start the calculator's thread: %s",
 					strerror(error));
-	calc->has_worker = true;
 	calc->users++;
+	calc->has_worker = true; /* after the count, which a child of fork corrects by it */
 	return 0;
 }
 
@@ -291,20 +288,9 @@ int ec_calc_submit(struct ec_calc *calc, const struct ec_request *request,
 	return error;
 }
 
-static void unlist(struct ec_calc *calc)
-{
-	struct ec_calc **link = &calcs;
-
-	library_lock();
-	while (*link != calc)
-		link = &(*link)->next;
-	*link = calc->next;
-	library_unlock();
-}
-
 void ec_calc_destroy(struct ec_calc *calc)
 {
-	unlist(calc);
+	UNLINK(&calcs, calc);
 	pthread_mutex_lock(&calc->queue_lock);
 	calc->closing = true;
 	pthread_cond_signal(&calc->queued);

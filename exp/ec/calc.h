@@ -29,7 +29,8 @@ struct ec_calc {
 	struct ec_job *_Atomic due;
 	uint32_t inflight;
 	unsigned int users; /* a callback may free its calculator */
-	bool has_worker, closing;
+	atomic_bool has_worker;
+	bool closing;
 	pthread_t worker;
 };
 

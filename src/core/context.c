@@ -79,22 +79,12 @@ void record_publish(struct context_record *record)
 				 (uintptr_t)(record + 1), __ATOMIC_RELEASE);
 		return;
 	}
-	library_lock();
-	record->next_own = own_records;
-	own_records = record;
-	library_unlock();
+	LINK_FIRST(&own_records, record);
 }
 
 void record_withdraw(struct context_record *record)
 {
-	library_lock();
-	for (struct context_record **link = &own_records; *link; link = &(*link)->next_own) {
-		if (*link == record) {
-			*link = record->next_own;
-			break;
-		}
-	}
-	library_unlock();
+	UNLINK(&own_records, record);
 }
 
 void record_destroy(struct context_record *record)
@@ -115,8 +105,7 @@ bool is_own_cmd_fd(int fd)
 	if (fstat(fd, &given))
 		return false;
 	library_lock();
-	for (struct context_record *record = own_records; record && !found;
-	     record = record->next_own)
+	for (struct context_record *record = own_records; record && !found; record = record->next)
 		found = !fstat(record->context->cmd_fd, &own) && own.st_dev == given.st_dev &&
 			own.st_ino == given.st_ino;
 	library_unlock();

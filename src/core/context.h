@@ -19,9 +19,9 @@ struct context_record {
 	struct ibv_context *context;
 	enum context_kind kind;
 	void *allocation;
-	int kernel_fd;	      /* the uverbs device that we opened for the provider, or -1 */
-	bool has_classic_ops; /* then, as of old, the library closes async_fd */
-	struct context_record *next_own; /* under the library lock */
+	int kernel_fd;		     /* the uverbs device that we opened for the provider, or -1 */
+	bool has_classic_ops;	     /* then, as of old, the library closes async_fd */
+	struct context_record *next; /* among those that we serve, under the library lock */
 	struct environment environment;
 	verbs_exp_settings_watcher *settings_watcher;
 	atomic_int log_level;

@@ -25,7 +25,6 @@ static struct own_device *own_devices;
 static void driver_register(const char *name, struct driver functions)
 {
 	struct driver *driver;
-	struct driver **link = &drivers;
 
 	providers_note_registration();
 	if (!name || !(functions.init || functions.legacy_init || functions.list)) {
@@ -39,11 +38,7 @@ static void driver_register(const char *name, struct driver functions)
 		return;
 	*driver = functions;
 	snprintf(driver->name, sizeof(driver->name), "%s", name);
-	library_lock();
-	while (*link)
-		link = &(*link)->next;
-	*link = driver;
-	library_unlock();
+	LINK_LAST(&drivers, driver);
 }
 
 EXPORT void verbs_register_driver(const char *name, verbs_driver_init_func init_func)
@@ -75,7 +70,6 @@ const struct own_device *own_device_of(const struct ibv_device *device)
 static struct own_device *adopt(struct driver *driver, struct ibv_device *device)
 {
 	struct own_device *own = allocate(sizeof(*own), "a device");
-	struct own_device **link = &own_devices;
 
 	if (!own)
 		return NULL;
@@ -83,9 +77,7 @@ static struct own_device *adopt(struct driver *driver, struct ibv_device *device
 	own->driver = driver;
 	/* An old provider marks a plain device by filling in alloc_context. */
 	own->legacy = device->ops.alloc_context != NULL;
-	while (*link)
-		link = &(*link)->next;
-	*link = own;
+	LINK_LAST(&own_devices, own);
 	return own;
 }
 

@@ -33,9 +33,10 @@ void providers_note_problem(void)
 	if (!*link) {
 		struct problem *problem = calloc(1, sizeof(*problem) + size);
 
-		if (problem)
+		if (problem) {
 			memcpy(problem->sentence, sentence, size);
-		*link = problem;
+			LINK_IN(link, problem);
+		}
 	}
 	library_unlock();
 }

@@ -73,7 +73,7 @@ EXPORT void verbs_exp_declare_settings(const struct verbs_exp_setting *settings,
 
 		if (added) {
 			*added = (struct declared_table){ .settings = settings, .count = count };
-			table->next = added;
+			LINK_IN(&table->next, added);
 		}
 	}
 	library_unlock();

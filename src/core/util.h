@@ -41,10 +41,33 @@
 
 /*
  * Guards the library's process-wide lists. It is recursive, because providers register from within
- * a listing. The lists change by single stores, so a forked child just starts with a fresh lock.
+ * a listing. Providers take their own locks under it, so fork cannot wait for it: a child starts
+ * with a fresh lock, and finds the lists whole because they change only through the macros below.
  */
 void library_lock(void);
 void library_unlock(void);
+
+/* In the list at *@head, the link that points to @node; the last link if there is none. */
+#define LINK_TO(head, node)                                                                        \
+	({                                                                                         \
+		typeof(head) link_ = (head);                                                       \
+		while (*link_ && *link_ != (node))                                                 \
+			link_ = &(*link_)->next;                                                   \
+		link_;                                                                             \
+	})
+
+/* The release keeps a child of fork from finding a node that is not yet filled in. */
+#define LINK_IN(link, node)                                                                        \
+	({                                                                                         \
+		typeof(link) at_ = (link);                                                         \
+		(node)->next = *at_;                                                               \
+		__atomic_store_n(at_, node, __ATOMIC_RELEASE);                                     \
+	})
+
+/* These take the lock themselves. */
+#define LINK_FIRST(head, node) (library_lock(), LINK_IN(head, node), library_unlock())
+#define LINK_LAST(head, node) (library_lock(), LINK_IN(LINK_TO(head, NULL), node), library_unlock())
+#define UNLINK(head, node) (library_lock(), *LINK_TO(head, node) = (node)->next, library_unlock())
 
 /* Zeroed memory, or a refusal with ENOMEM that names @what. */
 void *allocate(size_t size, const char *what);

@@ -54,10 +54,7 @@ static int join_lists(struct ibv_device **stock, int shown, struct ibv_device **
 	list->stock = stock;
 	for (int i = 0; i < shown + own_count; i++)
 		list->devices[i] = i < shown ? stock[i] : own[i - shown];
-	library_lock();
-	list->next = lists;
-	lists = list;
-	library_unlock();
+	LINK_FIRST(&lists, list);
 	*joined = list->devices;
 	return shown + own_count;
 }

@@ -20,6 +20,7 @@ tests_library_check_SOURCES = \
 	tests/library/test_fallback_queues.c \
 	tests/library/test_fallback_steering.c \
 	tests/library/test_faults.c \
+	tests/library/test_fork.c \
 	tests/library/test_front.c \
 	tests/library/test_legacy.c \
 	tests/library/test_plugins.c \
