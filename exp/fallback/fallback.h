@@ -46,6 +46,9 @@ unsigned int region_access(uint64_t exp_access);
 
 struct ibv_mr *fallback_reg_dm_mr(struct ibv_exp_reg_mr_in *in);
 
+/* Whether @intf is a table that fallback_query_intf() hands out. */
+bool fallback_owns_intf(const void *intf);
+
 /* Whether the fallback can read tags from the completions of @cq. */
 bool fallback_cq_has_tags(struct ibv_cq *cq);
 

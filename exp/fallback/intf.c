@@ -179,6 +179,11 @@ void *fallback_query_intf(struct ibv_context *context, struct ibv_exp_query_intf
 	return params->intf == IBV_EXP_INTF_WQ ? (void *)&wq_family : (void *)&qp_family;
 }
 
+bool fallback_owns_intf(const void *intf)
+{
+	return intf == &wq_family || intf == &qp_family;
+}
+
 int fallback_release_intf(struct ibv_context *context, void *intf,
 			  struct ibv_exp_release_intf_params *params)
 {

@@ -148,6 +148,59 @@ TEST(queues_that_a_fallback_made_stay_with_the_fallback)
 	NOT_MADE(ibv_exp_query_intf(mock.context, &params, &status), EINVAL, "obj is NULL");
 }
 
+TEST(a_family_that_the_fallback_handed_out_is_not_the_drivers_to_release)
+{
+	struct verbs_exp_drv_ops ops = { sizeof(ops), .drv_exp_query_intf = driver_query_intf,
+					 .drv_exp_release_intf = driver_release_intf };
+	struct ibv_exp_query_intf_params params = { .intf = IBV_EXP_INTF_WQ };
+	struct ibv_exp_wq_init_attr wq = { .max_recv_wr = 1 };
+	enum ibv_exp_query_intf_status status;
+
+	mock.exp_ops = &ops;
+	mock_start();
+	wq.pd = mock.pd;
+	wq.cq = mock.cq;
+	params.obj = MADE(ibv_exp_create_wq(mock.context, &wq));
+	OK(ibv_exp_release_intf(mock.context,
+				MADE(ibv_exp_query_intf(mock.context, &params, &status)), NULL));
+	EQ(driver_calls, 0);
+	OK(ibv_exp_release_intf(mock.context, &params, NULL));
+	EQ(driver_calls, 1);
+}
+
+/* A driver would take the wrapper for the start of its own, longer struct. */
+TEST(a_shared_region_of_the_fallback_reaches_no_op_of_the_driver)
+{
+	struct verbs_exp_drv_ops ops = every_op;
+	struct ibv_exp_reg_mr_in in = { .length = 4096,
+					.exp_access = IBV_EXP_ACCESS_ALLOCATE_MR |
+						      IBV_EXP_ACCESS_SHARED_MR_USER_READ };
+	struct ibv_exp_prefetch_attr range = { .length = 1 };
+	struct ibv_exp_mkey_attr key = { 0 };
+	struct ibv_exp_mw_bind bind = { 0 };
+	struct ibv_mr *mr;
+
+	ops.drv_exp_reg_mr = NULL;
+	mock.exp_ops = &ops;
+	mock_start();
+	in.pd = mock.pd;
+	bind.qp = mock.qp;
+	bind.mw = MADE(ibv_alloc_mw(mock.pd, IBV_MW_TYPE_1));
+	mr = bind.bind_info.mr = MADE(ibv_exp_reg_mr(&in));
+	range.addr = mr->addr;
+	OK(ibv_exp_rereg_mr(mr, IBV_EXP_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0, NULL));
+	OK(ibv_exp_prefetch_mr(mr, &range));
+	REFUSED(ibv_exp_bind_mw(&bind), EINVAL, "shared region's owner");
+	REFUSED(ibv_exp_query_mkey(mr, &key), EINVAL, "not an indirect key");
+	EQ(driver_calls, 0);
+	OK(ibv_dereg_mr(mr));
+
+	mr = bind.bind_info.mr = MADE(ibv_reg_mr(mock.pd, &key, 1, 0));
+	OK(ibv_exp_rereg_mr(mr, 0, NULL, NULL, 0, 0, NULL) || ibv_exp_prefetch_mr(mr, &range) ||
+	   ibv_exp_bind_mw(&bind) || ibv_exp_query_mkey(mr, &key));
+	EQ(driver_calls, 4);
+}
+
 TEST(a_fallback_counts_only_where_the_device_has_its_feature)
 {
 	static const char *const verbs[] = {

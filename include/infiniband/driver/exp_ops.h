@@ -216,7 +216,8 @@ void verbs_exp_set_drv_ops(struct ibv_context *context, const struct verbs_exp_d
 
 /*
  * The library's fallbacks, NULL where there is none, for a driver that serves only part of a verb.
- * Device memory, work queues and indirection tables that a fallback made never reach a driver's op.
+ * Device memory, work queues, tables, families and shared regions that a fallback made reach no op
+ * of the driver's, unless the application names one in a request that it posts.
  */
 const struct verbs_exp_drv_ops *verbs_exp_fallback_ops(void);
 
