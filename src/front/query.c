@@ -141,7 +141,7 @@ EXPORT int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, 
 		return -1;
 	if (!own_ops(context))
 		return STOCK(ibv_query_pkey, "1.1")(context, port, index, pkey);
-	return own_ops(context)->query_pkey(context, port, index, pkey) ? -1 : 0;
+	return minus_one_if(own_ops(context)->query_pkey(context, port, index, pkey));
 }
 
 EXPORT int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey)

@@ -90,11 +90,13 @@ EXPORT struct ibv_mr *recent_reg_mr_ex(struct ibv_pd *pd, struct mr_init_attr *a
 	typeof(&recent_reg_mr_ex) stock =
 		STOCK_AS(typeof(&recent_reg_mr_ex), "ibv_reg_mr_ex", "1.15");
 
-	if (stock && !own_ops(pd->context))
-		return stock(pd, attr);
-	if ((attr->comp_mask & ~(uint64_t)MR_INIT_IOVA) != MR_INIT_ADDR)
+	/* Plain memory takes the usual path, where faults and erasure coding learn of it. */
+	if ((attr->comp_mask & ~(uint64_t)MR_INIT_IOVA) == MR_INIT_ADDR) {
+		uint64_t iova = attr->comp_mask & MR_INIT_IOVA ? attr->iova : (uintptr_t)attr->addr;
+
+		return ibv_reg_mr_iova2(pd, attr->addr, attr->length, iova, attr->access);
+	}
+	if (!stock || own_ops(pd->context))
 		FAIL_OBJECT(refuse_unsupported(pd->context, "ibv_reg_mr_ex beyond addr and iova"));
-	return ibv_reg_mr_iova2(pd, attr->addr, attr->length,
-				attr->comp_mask & MR_INIT_IOVA ? attr->iova : (uintptr_t)attr->addr,
-				attr->access);
+	return stock(pd, attr);
 }

@@ -93,7 +93,7 @@ static int query_gid(struct ibv_context *context, uint32_t port, uint32_t index,
 static int query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
 {
 	*pkey = 100 + index;
-	return index < 3 ? 0 : verbs_exp_refuse(context, EINVAL, "no such P_Key");
+	return index < 3 ? 0 : EINVAL;
 }
 
 static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)

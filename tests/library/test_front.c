@@ -184,7 +184,12 @@ static const struct {
 	{ "ibv_create_comp_cntr", "IBVERBS_1.18", true, 0 },
 	{ "ibv_qp_attach_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
 	{ "ibv_destroy_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
+	{ "ibv_set_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
+	{ "ibv_set_err_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
+	{ "ibv_inc_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
+	{ "ibv_inc_err_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
 	{ "ibv_read_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
+	{ "ibv_read_err_comp_cntr", "IBVERBS_1.18", false, EOPNOTSUPP },
 };
 
 TEST_EACH(verbs_of_later_releases_are_unsupported, recent_verbs)
@@ -212,6 +217,9 @@ TEST(reg_mr_ex_registers_plain_memory)
 	mock_start();
 	SAME(MADE(reg_mr_ex(mock.pd, &attr))->addr, &attr);
 	EQ(mock.iova, 0x5000);
+	attr.comp_mask = 2;
+	MADE(reg_mr_ex(mock.pd, &attr));
+	EQ(mock.iova, (uintptr_t)&attr);
 	attr.comp_mask = 4;
 	NOT_MADE(reg_mr_ex(mock.pd, &attr), EOPNOTSUPP, "ibv_reg_mr_ex");
 }
@@ -347,6 +355,7 @@ TEST(gid_and_pkey_tables_have_stock_conventions)
 	ck_assert(!query_type(context, 1, 0, &type) && type == 0);
 	ck_assert(!query_type(context, 1, 2, &type) && type == 1);
 	EQ(query_type(context, 1, 4, &type), -1);
+	REFUSED_AS(ibv_query_pkey(context, 1, 3, &(__be16){ 0 }), -1, EINVAL, "");
 	EQ(ibv_get_pkey_index(context, 1, 102), 2);
 	EQ(ibv_get_pkey_index(context, 1, 103), -1);
 }
