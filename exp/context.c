@@ -68,18 +68,24 @@ EXPORT void verbs_exp_set_drv_ops(struct ibv_context *context, const struct verb
 		overlay_table(&exp_context_in(record)->driver, ops);
 }
 
+/* A missing op goes straight to its stub, so that ENOSYS wins over any check. */
+static const struct verbs_exp_drv_ops *table_reached(const struct exp_context *exp,
+						     enum exp_verb verb)
+{
+	bool missing = exp_op_at(&exp->resolved, verb) == exp_op_at(&exp_stubs, verb);
+
+	return missing || !exp_op_at(&exp_entries, verb) ? &exp->resolved : &exp_entries;
+}
+
 static void fill_block(struct exp_context *exp)
 {
 	struct verbs_context_exp *block = &exp->record.block;
 
-	/* A missing op goes straight to its stub, so that ENOSYS wins over any check. */
 #define FILL_SLOTS(verb, type, parameters, arguments, context, fails, missing, slot, drv_slot)     \
 	block->drv_slot = exp->driver.drv_exp_##verb;                                              \
-	block->slot = exp->resolved.drv_exp_##verb;                                                \
-	if (exp_entries.drv_exp_##verb && block->slot != exp_stubs.drv_exp_##verb)                 \
-		block->slot = exp_entries.drv_exp_##verb;
+	block->slot = table_reached(exp, EXP_VERB_##verb)->drv_exp_##verb;
 	VERBS_EXP_FOR_EACH_VERB(FILL_SLOTS)
-	/* Except here, where a bad request has always been EINVAL. */
+	/* Here a bad request has always been EINVAL, even without an op. */
 	block->drv_exp_set_context_attr = exp_entries.drv_exp_set_context_attr;
 	block->lib_exp_use_priv_env = exp_use_priv_env;
 	block->lib_exp_setenv = exp_setenv;

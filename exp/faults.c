@@ -192,12 +192,24 @@ DEFINE_DIVERSION(query_device_ex, query_device_ex, int,
 		 (context, input, attr, size), context, ERRNO)
 /* clang-format on */
 
-/* The release lets a thread that finds the diversion also find the original. */
+typedef void (*__attribute__((may_alias)) any_op)(void);
+
+/* If @name is @verb, saves what @slot holds in @original, once, and puts @diversion there. */
+static void divert_slot(const char *verb, const char *name, any_op *slot, any_op *original,
+			any_op diversion)
+{
+	if (strcmp(verb, name) != 0 || !*slot || *original)
+		return;
+	*original = *slot;
+	/* The release lets a thread that finds the diversion also find the original. */
+	__atomic_store_n(slot, diversion, __ATOMIC_RELEASE);
+}
+
 #define DIVERT(name, original, slot)                                                               \
-	if (!strcmp(verb, #name) && (slot) && !faults->original) {                                 \
-		faults->original = (slot);                                                         \
-		__atomic_store_n(&(slot), diverted_##name, __ATOMIC_RELEASE);                      \
-	}
+	_Static_assert(__builtin_types_compatible_p(typeof(slot), typeof(&diverted_##name)),       \
+		       #name);                                                                     \
+	divert_slot(verb, #name, (any_op *)&(slot), (any_op *)&faults->original,                   \
+		    (any_op)diverted_##name);
 #define DIVERT_CLASSIC(op, ...) DIVERT(op, stable.op, context->ops.op)
 #define DIVERT_EXTENDED(op, ...) DIVERT(op, stable.op, extended->op)
 #define DIVERT_FLOW(op, ...) DIVERT(op, stable.op, extended->ibv_##op)

@@ -81,9 +81,7 @@ static const struct verbs_stable_ops stubs = { .sz = sizeof(stubs), FOR_EACH_OP(
 _Static_assert(sizeof(stubs) == sizeof(size_t) + (FOR_EACH_OP(COUNT_OP)) * sizeof(void (*)(void)),
 	       "every stable op needs a stub");
 
-#define GIVEN(ops, op) (HAS_MEMBER(ops, op) && (ops)->op)
-
-#define EXPOSE(slots, op) ((slots)->op = GIVEN(ops, op) ? ops->op : (slots)->op)
+#define EXPOSE(slots, op) ((slots)->op = ops->op ?: (slots)->op)
 
 void stable_ops_expose_classic(struct ibv_context *context, const struct verbs_stable_ops *ops)
 {
@@ -115,7 +113,7 @@ static void expose(struct ibv_context *context, const struct verbs_stable_ops *o
 	EXPOSE(extended, modify_qp_rate_limit);
 	EXPOSE(extended, destroy_wq);
 	EXPOSE(extended, destroy_rwq_ind_table);
-	if (GIVEN(ops, destroy_flow))
+	if (ops->destroy_flow)
 		extended->ibv_destroy_flow = ops->destroy_flow;
 }
 
@@ -127,11 +125,14 @@ void stable_ops_reset(struct context_record *record)
 
 EXPORT void verbs_exp_set_ops(struct ibv_context *context, const struct verbs_stable_ops *ops)
 {
+	struct verbs_stable_ops whole = { .sz = sizeof(whole) };
+
 	if (!own_ops(context)) {
 		verbs_exp_refuse(context, EINVAL,
 				 "the stable ops of a stock context cannot be set");
 		return;
 	}
-	overlay_table(&record_of(context)->ops, ops);
-	expose(context, ops);
+	overlay_table(&whole, ops);
+	overlay_table(&record_of(context)->ops, &whole);
+	expose(context, &whole);
 }

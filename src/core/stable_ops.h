@@ -8,7 +8,7 @@
 /* Fills the table, and the slots that inlines call, with stubs. */
 void stable_ops_reset(struct context_record *record);
 
-/* Copies the data-path ops of @ops into ibv_context.ops. */
+/* Copies the data-path ops of @ops, a table of full size, into ibv_context.ops. */
 void stable_ops_expose_classic(struct ibv_context *context, const struct verbs_stable_ops *ops);
 
 /*
