@@ -15,6 +15,7 @@ tests_library_check_SOURCES = \
 	tests/library/classic.c \
 	tests/library/classic.h \
 	tests/library/test_abi_1_0.c \
+	tests/library/test_conventions.c \
 	tests/library/test_entries.c \
 	tests/library/test_fallback_memory.c \
 	tests/library/test_fallback_queues.c \

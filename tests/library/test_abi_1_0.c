@@ -184,3 +184,85 @@ TEST(a_long_old_list_needs_no_long_stack)
 	free(wrs);
 	stop();
 }
+
+TEST(a_long_old_list_of_sends_stops_at_the_request_that_failed)
+{
+	struct send_wr_1_0 wrs[100] = { 0 }, *bad = NULL;
+
+	start(mock_device(), IBV_QPT_UD);
+	for (size_t i = 0; i + 1 < LENGTH_OF(wrs); i++)
+		wrs[i] = (struct send_wr_1_0){ .next = &wrs[i + 1], .wr_id = i };
+	mock.room = 70;
+	EQ(context->ops.post_send(qp, wrs, &bad), ENOMEM);
+	ck_assert(bad == &wrs[70] && mock.send_count == 70 && mock.sends[69].wr_id == 69);
+	mock.room = 30;
+	OK(context->ops.post_send(qp, bad, &bad));
+	EQ(mock.send_count, LENGTH_OF(wrs));
+	stop();
+}
+
+TEST(an_old_qp_may_have_an_srq_and_no_cqs)
+{
+	struct ibv_srq_init_attr srq_attr = { 0 };
+	struct qp_init_attr_1_0 init = { .qp_type = IBV_QPT_RC };
+	struct recv_wr_1_0 wrs[40] = { 0 }, *bad = NULL;
+	struct qp_1_0 *sharing;
+
+	start(mock_device(), IBV_QPT_RC);
+	init.srq = MADE(OLD(void *, create_srq, pd, &srq_attr));
+	sharing = MADE(OLD(void *, create_qp, pd, &init));
+	ck_assert(sharing->srq == init.srq && mock.qp_init.srq == init.srq->real &&
+		  !mock.qp_init.send_cq);
+	for (size_t i = 0; i + 1 < LENGTH_OF(wrs); i++)
+		wrs[i].next = &wrs[i + 1];
+	mock.room = 35;
+	EQ(context->ops.post_srq_recv(init.srq, wrs, &bad), ENOMEM);
+	SAME(bad, &wrs[35]);
+	EQ(OLD(int, modify_srq, init.srq, &srq_attr.attr, 0), EOPNOTSUPP);
+	EQ(OLD(int, query_srq, init.srq, &srq_attr.attr), EOPNOTSUPP);
+	EQ(OLD(int, detach_mcast, sharing, &(union ibv_gid){ 0 }, 0), EOPNOTSUPP);
+	OK(OLD(int, destroy_qp, sharing) || OLD(int, destroy_srq, init.srq));
+	stop();
+}
+
+TEST(the_errors_of_a_device_reach_an_old_program)
+{
+	struct ibv_srq_init_attr srq_attr = { 0 };
+	struct qp_init_attr_1_0 init = { 0 };
+	struct ibv_ah_attr ah_attr = { 0 };
+	struct ibv_async_event event;
+	struct ibv_qp_attr attr;
+	struct cq_1_0 *notified;
+	void *cq_context;
+
+	start(mock_device(), IBV_QPT_RC);
+	mock.error = ENOSPC;
+	NOT_MADE(OLD(void *, open_device, context->device), ENOSPC, "the mock fails");
+	NOT_MADE(OLD(void *, create_comp_channel, context), ENOSPC, "");
+	NOT_MADE(OLD(void *, create_cq, context, 1, NULL, NULL, 0), ENOSPC, "");
+	NOT_MADE(OLD(void *, reg_mr, pd, &attr, sizeof(attr), 0), ENOSPC, "");
+	NOT_MADE(OLD(void *, create_ah, pd, &ah_attr), ENOSPC, "");
+	NOT_MADE(OLD(void *, create_srq, pd, &srq_attr), ENOSPC, "");
+	NOT_MADE(OLD(void *, create_qp, pd, &init), ENOSPC, "");
+	REFUSED(OLD(int, query_qp, qp, &attr, -1, &init), ENOSPC, "");
+	REFUSED(OLD(int, destroy_qp, qp), ENOSPC, "");
+	REFUSED_AS(OLD(int, get_async_event, context, &event), -1, ENOSPC, "");
+	REFUSED_AS(OLD(int, get_cq_event, channel, &notified, &cq_context), -1, EOPNOTSUPP, "");
+	setenv("IBV_EXP_HIDE_STOCK", "maybe", 1);
+	NOT_MADE(OLD(void *, get_device_list, NULL), EINVAL, "IBV_EXP_HIDE_STOCK");
+	mock.error = 0;
+	stop();
+	EQ(mock.objects, 0);
+}
+
+TEST(an_event_of_a_port_reaches_an_old_program_as_it_is)
+{
+	struct ibv_async_event event;
+
+	start(mock_device(), IBV_QPT_RC);
+	mock.event = (struct ibv_async_event){ .element.port_num = 2, IBV_EVENT_PORT_ACTIVE };
+	OK(OLD(int, get_async_event, context, &event));
+	OLD(void, ack_async_event, &event);
+	ck_assert(event.event_type == IBV_EVENT_PORT_ACTIVE && event.element.port_num == 2);
+	stop();
+}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Entries check masks before the driver runs, and every verb can be routed and made to fail. */
+/* Entries check their arguments before the driver runs, and calls are routed by their objects. */
 #include "mock.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -112,6 +112,51 @@ TEST(entries_of_other_verbs_refuse_unknown_bits)
 	CHECKS(table.comp_mask, ibv_exp_create_rwq_ind_table(context, &table));
 }
 
+TEST(a_qp_needs_a_home_and_known_flags)
+{
+	struct ibv_exp_qp_init_attr attr = { .comp_mask = IBV_EXP_QP_INIT_ATTR_XRCD };
+	struct ibv_exp_rx_hash_conf hash = { 0 };
+
+	start_with_every_op();
+	NOT_MADE(ibv_exp_create_qp(mock.context, &attr), EINVAL, "a pd or an xrcd");
+	attr.xrcd = MADE(ibv_open_xrcd(mock.context, NULL));
+	NOT_MADE(ibv_exp_create_qp(mock.context, &attr), EDOM, "reached create_qp");
+	attr.comp_mask = IBV_EXP_QP_INIT_ATTR_PD | IBV_EXP_QP_INIT_ATTR_CREATE_FLAGS;
+	attr.pd = MADE(ibv_alloc_pd(mock_open()));
+	NOT_MADE(ibv_exp_create_qp(mock.context, &attr), EINVAL, "another context");
+	attr.pd = mock.pd;
+	CHECKS(attr.exp_create_flags, ibv_exp_create_qp(mock.context, &attr));
+	attr.comp_mask |= IBV_EXP_QP_INIT_ATTR_RX_HASH;
+	NOT_MADE(ibv_exp_create_qp(mock.context, &attr), EINVAL, "rx_hash_conf");
+	attr.rx_hash_conf = &hash;
+	NOT_MADE(ibv_exp_create_qp(mock.context, &attr), EINVAL, "rwq_ind_tbl");
+}
+
+TEST(queues_name_the_member_that_they_lack)
+{
+	struct ibv_exp_create_srq_attr srq = { .srq_type = IBV_EXP_SRQT_XRC };
+	struct ibv_exp_wq_init_attr wq = { .comp_mask = IBV_EXP_CREATE_WQ_FLAGS };
+	struct ibv_exp_rwq_ind_table_init_attr table = { 0 };
+	struct ibv_exp_dct_init_attr dct = { 0 };
+
+	start_with_every_op();
+	NOT_MADE(ibv_exp_create_srq(mock.context, &srq), EINVAL, "needs a pd");
+	NOT_MADE(ibv_exp_create_wq(mock.context, &wq), EINVAL, "a pd and a cq");
+	NOT_MADE(ibv_exp_create_dct(mock.context, &dct), EINVAL, "a pd, a cq and an srq");
+	NOT_MADE(ibv_exp_create_rwq_ind_table(mock.context, &table), EINVAL, "ind_tbl");
+	srq.pd = wq.pd = dct.pd = mock.pd;
+	NOT_MADE(ibv_exp_create_wq(mock.context, &wq), EINVAL, "a pd and a cq");
+	NOT_MADE(ibv_exp_create_dct(mock.context, &dct), EINVAL, "a pd, a cq and an srq");
+	srq.comp_mask = IBV_EXP_CREATE_SRQ_CQ | IBV_EXP_CREATE_SRQ_XRCD;
+	NOT_MADE(ibv_exp_create_srq(mock.context, &srq), EINVAL, "a cq and an xrcd");
+	srq.cq = wq.cq = mock.cq;
+	NOT_MADE(ibv_exp_create_srq(mock.context, &srq), EINVAL, "a cq and an xrcd");
+	srq.srq_type = IBV_EXP_SRQT_TAG_MATCHING;
+	NOT_MADE(ibv_exp_create_srq(mock.context, &srq), EINVAL, "tm_cap");
+	EQ(driver_calls, 0);
+	CHECKS(wq.flags, ibv_exp_create_wq(mock.context, &wq));
+}
+
 TEST(open_device_needs_a_peer_and_closes_on_failure)
 {
 	struct ibv_exp_open_device_attr attr = { 0 };
@@ -215,25 +260,4 @@ TEST(a_fallback_counts_only_where_the_device_has_its_feature)
 	memset(&mock.attr, 0xff, sizeof(mock.attr));
 	for (size_t i = 0; i < LENGTH_OF(verbs); i++)
 		ck_assert_str_eq(source_of(context, verbs[i]), "fallback");
-}
-
-TEST(every_verb_can_be_made_to_fail)
-{
-	const struct verbs_context_exp *block;
-	char plan[64];
-	size_t index = 0;
-
-	start_with_every_op();
-	block = MADE(verbs_get_exp_ctx(mock.context));
-#define CHECK_DIVERTED(verb, type, parameters, arguments, home, fails, missing, slot, drv_slot)    \
-	{                                                                                          \
-		void *before = block->slot;                                                        \
-                                                                                                   \
-		snprintf(plan, sizeof(plan), "ibv_exp_%s:1:EIO", verbs_exp_verb_name(index++));    \
-		ck_assert_msg(!ibv_exp_setenv(mock.context, "IBV_EXP_FAULTS", plan, 1) &&          \
-				      (void *)block->slot != before,                               \
-			      "%s", plan);                                                         \
-	}
-	VERBS_EXP_FOR_EACH_VERB(CHECK_DIVERTED);
-	OK(ibv_close_device(mock.context));
 }

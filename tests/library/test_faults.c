@@ -76,6 +76,60 @@ TEST(each_verb_fails_in_its_own_convention)
 	NOT_MADE(ibv_reg_mr(mock.pd, &gid, 1, 0), EIO, "ibv_reg_mr");
 }
 
+/* The call fails as planned, and names the verb. */
+#define FAILS(verb, result, ...)                                                                   \
+	(plan(#verb ":1:EDOM"), REFUSED_AS(verb(__VA_ARGS__), result, EDOM, #verb))
+
+TEST(exported_verbs_fail_before_they_reach_the_provider)
+{
+	struct ibv_srq_init_attr srq_init = { 0 };
+	struct ibv_qp_init_attr qp_init = { 0 };
+	struct ibv_qp_attr qp_attr = { 0 };
+	struct ibv_ah_attr ah_attr = { 0 };
+	struct ibv_comp_channel *channel;
+	struct ibv_device_attr device;
+	struct ibv_async_event event;
+	union ibv_gid gid = { 0 };
+	struct ibv_srq *srq;
+	struct ibv_cq *cq;
+	struct ibv_mr *mr;
+	struct ibv_ah *ah;
+	void *cq_context;
+	__be16 pkey;
+	int objects;
+
+	mock_start();
+	channel = MADE(ibv_create_comp_channel(mock.context));
+	srq = MADE(ibv_create_srq(mock.pd, &srq_init));
+	mr = MADE(ibv_reg_mr(mock.pd, &gid, 1, 0));
+	ah = MADE(ibv_create_ah(mock.pd, &ah_attr));
+	objects = mock.objects;
+	FAILS(ibv_query_device, EDOM, mock.context, &device);
+	FAILS(ibv_query_pkey, -1, mock.context, 1, 0, &pkey);
+	FAILS(ibv_get_async_event, -1, mock.context, &event);
+	FAILS(ibv_create_comp_channel, 0, mock.context);
+	FAILS(ibv_get_cq_event, -1, channel, &cq, &cq_context);
+	FAILS(ibv_destroy_comp_channel, EDOM, channel);
+	FAILS(ibv_rereg_mr, IBV_REREG_MR_ERR_INPUT, mr, 0, NULL, NULL, 0, 0);
+	FAILS(ibv_dereg_mr, EDOM, mr);
+	FAILS(ibv_create_cq, 0, mock.context, 1, NULL, NULL, 0);
+	FAILS(ibv_resize_cq, EDOM, mock.cq, 1);
+	FAILS(ibv_destroy_cq, EDOM, mock.cq);
+	FAILS(ibv_create_srq, 0, mock.pd, &srq_init);
+	FAILS(ibv_modify_srq, EDOM, srq, &srq_init.attr, 0);
+	FAILS(ibv_query_srq, EDOM, srq, &srq_init.attr);
+	FAILS(ibv_destroy_srq, EDOM, srq);
+	FAILS(ibv_create_qp, 0, mock.pd, &qp_init);
+	FAILS(ibv_modify_qp, EDOM, mock.qp, &qp_attr, 0);
+	FAILS(ibv_query_qp, EDOM, mock.qp, &qp_attr, 0, &qp_init);
+	FAILS(ibv_attach_mcast, EDOM, mock.qp, &gid, 0);
+	FAILS(ibv_detach_mcast, EDOM, mock.qp, &gid, 0);
+	FAILS(ibv_destroy_qp, EDOM, mock.qp);
+	FAILS(ibv_create_ah, 0, mock.pd, &ah_attr);
+	FAILS(ibv_destroy_ah, EDOM, ah);
+	EQ(mock.objects, objects);
+}
+
 static const char *const bad_plans[][2] = {
 	{ "reg_mr", "VERB:N:ERRNO" },
 	{ "reg_mr:1", "VERB:N:ERRNO" },

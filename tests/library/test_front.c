@@ -393,6 +393,50 @@ TEST(an_address_is_built_from_each_kind_of_grh)
 	ck_assert(route->sgid_index == 3 && route->dgid.raw[15] == 2 && route->hop_limit == 3);
 }
 
+TEST(an_ipv4_header_behind_leftover_bytes_is_known_by_its_checksum)
+{
+	struct ibv_grh grh = { .version_tclass_flow = htobe32(6U << 28) };
+	struct ibv_wc wc = { .wc_flags = IBV_WC_GRH };
+	struct iphdr ipv4 = { .version = 4,
+			      .ihl = 5,
+			      .check = htobe16(0xa6fc),
+			      .saddr = htobe32(0x0a000002),
+			      .daddr = htobe32(0x0a000001) };
+	struct ibv_ah_attr attr;
+
+	mock_start();
+	memcpy((char *)&grh + 20, &ipv4, sizeof(ipv4));
+	OK(ibv_init_ah_from_wc(mock.context, 1, &wc, &grh, &attr));
+	EQ(attr.grh.sgid_index, 3);
+	grh.dgid.raw[15]++;
+	REFUSED_AS(ibv_init_ah_from_wc(mock.context, 1, &wc, &grh, &attr), -1, EPROTONOSUPPORT,
+		   "GRH");
+}
+
+TEST(a_device_query_writes_what_its_caller_has_room_for)
+{
+	struct ibv_query_device_ex_input input = { 0 };
+	struct ibv_context *context = mock_open();
+	struct verbs_context *slots = MADE(verbs_get_ctx(context));
+	struct ibv_device_attr_ex attr = { .max_dm_size = 77 };
+
+	OK(context->ops._compat_query_device(context, &attr.orig_attr));
+	OK(slots->query_device_ex(context, &input, &attr, sizeof(attr.orig_attr)));
+	ck_assert(attr.orig_attr.vendor_part_id == 42 && attr.max_dm_size == 77);
+	REFUSED(slots->query_device_ex(context, &input, &attr, 8), EINVAL, "attr_size");
+	input.comp_mask = 1;
+	REFUSED(slots->query_device_ex(context, &input, &attr, sizeof(attr)), EINVAL, "comp_mask");
+}
+
+TEST(a_driver_without_a_name_or_a_function_is_reported)
+{
+	verbs_exp_register_lister(NULL, list_one);
+	verbs_register_driver("idle", NULL);
+	ck_assert(strstr(MADE(verbs_exp_load_problem(0)), "without a name or a function"));
+	SAME(verbs_exp_load_problem(1), NULL);
+	SAME(find_device("listed"), NULL);
+}
+
 TEST(dct_events_are_named_and_acknowledged)
 {
 	struct ibv_exp_dct dct = { .mutex = PTHREAD_MUTEX_INITIALIZER,

@@ -2,6 +2,7 @@
 /* Providers with no extension support get the stable verbs, events and exp fallbacks. */
 #include <fcntl.h>
 #include <ftw.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -210,6 +211,59 @@ TEST(a_failed_legacy_open_gives_everything_back)
 	NOT_MADE(ibv_open_device(device), ENODEV, "alloc_context failed");
 }
 
+static int rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *new_pd, void *addr, size_t length,
+		    int access)
+{
+	mr->rkey = access;
+	return 0;
+}
+
+/* A provider that can only reregister, and has no events. */
+static struct ibv_context *alloc_sparse(struct ibv_device *device, int cmd_fd)
+{
+	static struct ibv_context sparse;
+
+	sparse.ops._compat_rereg_mr = (void *)rereg_mr;
+	return &sparse;
+}
+
+TEST(a_sparse_provider_serves_what_it_has_and_keeps_off_stdin)
+{
+	struct ibv_device *device = classic_register();
+	struct ibv_device_attr attr;
+	struct ibv_pd fake_pd = { 0 };
+	struct ibv_mr mr = { .pd = &fake_pd };
+	int fds = count_open_fds();
+
+	device->ops = (struct ibv_device_ops){ .alloc_context = alloc_sparse };
+	mr.context = fake_pd.context = context = MADE(ibv_open_device(device));
+	EQ(context->async_fd, -1);
+	REFUSED(ibv_query_device(context, &attr), EOPNOTSUPP, "ibv_query_device");
+	NOT_MADE(ibv_reg_mr(&fake_pd, &attr, 1, 0), EOPNOTSUPP, "ibv_reg_mr");
+	OK(ibv_rereg_mr(&mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
+			IBV_ACCESS_REMOTE_READ | IBV_ACCESS_RELAXED_ORDERING));
+	EQ(mr.rkey, IBV_ACCESS_REMOTE_READ);
+	REFUSED_AS(ibv_get_async_event(context, &(struct ibv_async_event){ 0 }), -1, EBADF, "");
+	EQ(ibv_get_device_guid(device), 0);
+	OK(ibv_close_device(context));
+	EQ(count_open_fds(), fds);
+}
+
+TEST(a_channel_needs_descriptors_and_says_so)
+{
+	struct rlimit limit, none;
+	struct ibv_comp_channel *refused;
+
+	start(classic_register());
+	OK(getrlimit(RLIMIT_NOFILE, &limit));
+	none = (struct rlimit){ 0, limit.rlim_max };
+	OK(setrlimit(RLIMIT_NOFILE, &none));
+	refused = ibv_create_comp_channel(context);
+	check_refusal("ibv_create_comp_channel", (intptr_t)refused, 0, EMFILE, "pipe");
+	OK(setrlimit(RLIMIT_NOFILE, &limit));
+	stop();
+}
+
 static void put_file(const char *path, const char *text)
 {
 	char directory[128];
@@ -257,6 +311,8 @@ TEST(sysfs_names_a_kernel_device_and_holds_its_tables)
 	put_file("class/infiniband/old0/node_type", "4: RNIC");
 	put_file("class/infiniband/old0/node_guid", "0002:c903:0000:0001");
 	put_file("class/infiniband/old0/ports/1/gids/0", "fe80:0000:0000:0000:0002:c903:0000:0002");
+	put_file("class/infiniband/old0/ports/1/gids/1", "0000:0000:0000:0000:0000:0000:0000:0000");
+	put_file("class/infiniband/old0/ports/1/gids/2", "nonsense");
 	put_file("class/infiniband/old0/ports/1/pkeys/0", "0x8001");
 	setenv("SYSFS_PATH", root, 1);
 	setenv("IBV_EXP_HIDE_STOCK", "1", 1);
@@ -273,6 +329,8 @@ TEST(sysfs_names_a_kernel_device_and_holds_its_tables)
 	context = MADE(ibv_open_device(MADE(find_device("copy_0"))));
 	OK(ibv_query_gid(context, 1, 0, &gid));
 	EQ(be64toh(gid.global.interface_id), 0x0002c90300000002);
+	EQ(ibv_query_gid_ex(context, 1, 1, &(struct ibv_gid_entry){ 0 }, 0), ENODATA);
+	REFUSED_AS(ibv_query_gid(context, 1, 2, &gid), -1, EINVAL, "not a GID");
 	OK(ibv_query_pkey(context, 1, 0, &pkey));
 	EQ(be16toh(pkey), 0x8001);
 	EQ(ibv_query_pkey(context, 1, 1, &pkey), -1);
