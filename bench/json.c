@@ -12,15 +12,15 @@ static json_t *real_if(bool known, double value)
 	return known ? json_real(value) : json_null();
 }
 
-static json_t *series_to_json(const struct series *series)
+static json_t *series_to_json(const struct series *series, enum placement placement)
 {
 	static const char *const roles[] = { "ours", "peer", "floor", "perftest" };
 	static const char *const verdicts[] = { "ok", "skipped", "failed" };
 	bool ok = series->outcome.verdict == RUN_OK;
 	json_t *samples = json_array();
 
-	for (unsigned i = 0; i < series->sample_count; i++)
-		json_array_append_new(samples, json_real(series->samples[i]));
+	for (unsigned i = 0; i < series->samples[placement].count; i++)
+		json_array_append_new(samples, json_real(series->samples[placement].values[i]));
 	/* Text that is not UTF-8 makes no string, and its member is left out. */
 	return json_pack("{ss so* ss so* so* ss* sI ss so so so}", "role", roles[series->role],
 			 "label", json_string(series->label), "verdict",
@@ -40,8 +40,10 @@ static json_t *result_to_json(const struct result *result)
 	json_t *series = json_array();
 
 	for (unsigned i = 0; i < result->count; i++)
-		json_array_append_new(series, series_to_json(&result->series[i]));
-	return json_pack("{ss ss? ss ss? so so so so}", "name", row->name, "section",
+		json_array_append_new(series,
+				      series_to_json(&result->series[i], result->placement));
+	return json_pack("{ss ss ss? ss ss? so so so so}", "name", row->name, "cpus",
+			 result_placement_name(result), "section",
 			 result->section ? result->section->name : NULL, "work", row->work, "peer",
 			 row->peer, "score", real_if(scored, score.value), "target",
 			 real_if(has_target, row->target), "met",

@@ -21,6 +21,7 @@ static void print_help(void)
 	       "  -p, --peers         also measure the peers of a row or a workload\n"
 	       "  -r, --rounds N      interleaved rounds (7)\n"
 	       "  -s, --seconds S     length of each (0.05)\n"
+	       "  -b, --both          wait for the CPUs to be both near and far, and show each\n"
 	       "  -n, --no-check      leave out the pass that verifies payloads\n"
 	       "  -u, --ucx PROGRAM   a ucx_perftest to try; may be repeated (the one in PATH)\n"
 	       "  -o, --output PREFIX write PREFIX.md, PREFIX.json and PREFIX.svg\n"
@@ -56,6 +57,7 @@ static void parse_options(int argc, char **argv)
 		{ "peers", no_argument, NULL, 'p' },
 		{ "rounds", required_argument, NULL, 'r' },
 		{ "seconds", required_argument, NULL, 's' },
+		{ "both", no_argument, NULL, 'b' },
 		{ "no-check", no_argument, NULL, 'n' },
 		{ "ucx", required_argument, NULL, 'u' },
 		{ "output", required_argument, NULL, 'o' },
@@ -65,7 +67,7 @@ static void parse_options(int argc, char **argv)
 		{ 0 },
 	};
 
-	for (int option; (option = getopt_long(argc, argv, "pr:s:nu:o:lh", names, NULL)) != -1;) {
+	for (int option; (option = getopt_long(argc, argv, "pr:s:bnu:o:lh", names, NULL)) != -1;) {
 		switch (option) {
 		case 'p':
 			with_peers = true;
@@ -75,6 +77,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 's':
 			options.seconds = number_between("seconds", 0.0001, 600);
+			break;
+		case 'b':
+			options.both_placements = true;
 			break;
 		case 'n':
 			options.check = false;
@@ -106,25 +111,25 @@ static void parse_options(int argc, char **argv)
 		options.ucx_programs[options.ucx_count++] = "ucx_perftest";
 }
 
-static struct result *measure(const struct section *section, const struct row *row, bool peers)
+static void measure(const struct section *section, const struct row *row, bool peers,
+		    void (*report)(FILE *, const struct result *))
 {
 	struct result *result = result_plan(section, row, overrides, peers, &options);
 
-	*last_result = result;
-	last_result = &result->next;
 	result_measure(result, &options);
 	for (const struct series *series = result->series; series < result->series + result->count;
 	     series++)
 		if (series->outcome.verdict != RUN_OK)
 			warnx("%s %s: %s", row->name, series->label, series->outcome.reason);
-	return result;
+	for (*last_result = result; *last_result; last_result = &(*last_result)->next)
+		report(stdout, *last_result);
 }
 
 static void measure_section(const struct section *section)
 {
 	report_heading(stdout, section);
 	for (const struct row *row = section->rows; row->name; row++)
-		report_row(stdout, measure(section, row, true));
+		measure(section, row, true, report_row);
 }
 
 /* Finds a section, or a row and its section. */
@@ -200,12 +205,12 @@ int main(int argc, char **argv)
 		const struct section *section = find(argv[optind + i], &row);
 
 		if (row)
-			report_details(stdout, measure(section, row, with_peers));
+			measure(section, row, with_peers, report_details);
 		else
 			measure_section(section);
 	}
 	if (!names && used)
-		report_details(stdout, measure(NULL, &workload, with_peers));
+		measure(NULL, &workload, with_peers, report_details);
 	for (const struct section *section = sections; !names && !used && section->name; section++)
 		if (!section->on_request)
 			measure_section(section);

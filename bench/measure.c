@@ -7,13 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "runners.h"
 
 #define LARGEST_SIZE (256 * MIB)
+#define PROBE_SECONDS 0.0005
 
 enum {
-	MAX_WORDS = 4096
+	MAX_WORDS = 4096,
+	FAR_CROSSING_NS = 150,
+	ROUNDS_OF_PATIENCE = 400,
+	PAUSE_US = 30000
 };
 
 struct plan {
@@ -135,15 +140,22 @@ static void plan_role(struct plan *plan, enum role role, const char *overrides, 
 	expand(plan, all, words, label);
 }
 
+static struct result *result_create(const struct section *section, const struct row *row)
+{
+	struct result *result = calloc(1, sizeof(*result));
+	struct series *series = calloc(MAX_SERIES, sizeof(*series));
+
+	if (!result || !series)
+		err(1, "calloc");
+	*result = (struct result){ .section = section, .row = row, .series = series };
+	return result;
+}
+
 struct result *result_plan(const struct section *section, const struct row *row,
 			   const char *overrides, bool with_peers, const struct options *options)
 {
-	struct plan plan = { .result = calloc(1, sizeof(*plan.result)), .options = options };
-	struct series *series = calloc(MAX_SERIES, sizeof(*series));
-
-	if (!plan.result || !series)
-		err(1, "calloc");
-	*plan.result = (struct result){ .section = section, .row = row, .series = series };
+	struct plan plan = { .result = result_create(section, row), .options = options };
+	const struct series *series = plan.result->series;
 	plan_role(&plan, ROLE_OURS, overrides, "");
 	if (!with_peers)
 		return plan.result;
@@ -247,31 +259,101 @@ static double quantile(const double *sorted, unsigned count, double fraction)
 	return below + (above - below) * (position - floor(position));
 }
 
-static void summarize(struct series *series)
+static void summarize(struct result *result, enum placement placement)
 {
-	unsigned count = series->sample_count;
-	double sorted[MAX_ROUNDS], range;
+	result->placement = placement;
+	for (struct series *series = result->series; series < result->series + result->count;
+	     series++) {
+		struct samples sorted = series->samples[placement];
+		double range;
 
-	memcpy(sorted, series->samples, sizeof(sorted));
-	qsort(sorted, count, sizeof(*sorted), compare_doubles);
-	series->median = quantile(sorted, count, 0.5);
-	range = quantile(sorted, count, 0.75) - quantile(sorted, count, 0.25);
-	series->spread = series->median ? range / 2 / series->median : 0;
+		if (series->outcome.verdict != RUN_OK)
+			continue;
+		qsort(sorted.values, sorted.count, sizeof(*sorted.values), compare_doubles);
+		series->median = quantile(sorted.values, sorted.count, 0.5);
+		range = quantile(sorted.values, sorted.count, 0.75) -
+			quantile(sorted.values, sorted.count, 0.25);
+		series->spread = series->median ? range / 2 / series->median : 0;
+	}
+}
+
+static enum placement find_placement(const struct options *options)
+{
+	struct workload work = workload_parse("op=write mode=latency with=floor");
+	struct run run = { .work = &work, .seconds = PROBE_SECONDS };
+
+	if (options->smoke)
+		return NEAR;
+	return team_run(&run, 2, run_floor).figure < FAR_CROSSING_NS ? NEAR : FAR;
+}
+
+/* How many samples every series has. */
+static unsigned depth(const struct result *result, enum placement placement)
+{
+	unsigned least = MAX_ROUNDS;
+
+	for (unsigned i = 0; i < result->count; i++)
+		if (result->series[i].outcome.verdict == RUN_OK)
+			least = MIN(least, result->series[i].samples[placement].count);
+	return least;
+}
+
+/* A run during which the placement changed is not counted. */
+static void run_round(struct result *result, const struct options *options)
+{
+	enum placement before = find_placement(options);
+
+	for (struct series *series = result->series; series < result->series + result->count;
+	     series++) {
+		struct samples *samples = &series->samples[before];
+		enum placement after;
+
+		if (samples->count > depth(result, before) || samples->count == options->rounds ||
+		    !run_once(series))
+			continue;
+		after = find_placement(options);
+		if (after == before)
+			samples->values[samples->count++] = series->outcome.figure;
+		before = after;
+	}
+}
+
+static struct result *copy_of(const struct result *result)
+{
+	struct result *copy = result_create(result->section, result->row);
+
+	copy->count = result->count;
+	memcpy(copy->series, result->series, result->count * sizeof(*copy->series));
+	return copy;
 }
 
 void result_measure(struct result *result, const struct options *options)
 {
-	struct series *first = result->series, *end = first + result->count;
+	bool both = options->both_placements;
+	enum placement first;
 
-	for (struct series *series = first; series < end; series++)
-		prepare(series, options);
-	for (unsigned round = 0; round < options->rounds; round++)
-		for (struct series *series = first; series < end; series++)
-			if (run_once(series))
-				series->samples[series->sample_count++] = series->outcome.figure;
-	for (struct series *series = first; series < end; series++)
-		if (series->outcome.verdict == RUN_OK)
-			summarize(series);
+	for (unsigned i = 0; i < result->count; i++)
+		prepare(&result->series[i], options);
+	while (MAX(depth(result, NEAR), depth(result, FAR)) < options->rounds)
+		run_round(result, options);
+	first = depth(result, NEAR) >= options->rounds ? NEAR : FAR;
+	for (unsigned i = 0;
+	     both && i < ROUNDS_OF_PATIENCE && depth(result, !first) < options->rounds; i++) {
+		/* A CPU that has been idle is the likeliest to be moved. */
+		usleep(PAUSE_US);
+		run_round(result, options);
+	}
+	if (both && depth(result, !first) >= options->rounds) {
+		first = NEAR;
+		result->next = copy_of(result);
+		summarize(result->next, FAR);
+	}
+	summarize(result, first);
+}
+
+const char *result_placement_name(const struct result *result)
+{
+	return result->placement == NEAR ? "near" : "far";
 }
 
 const struct series *result_best(const struct result *result, enum role role)

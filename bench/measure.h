@@ -15,7 +15,7 @@ enum {
 struct options {
 	unsigned rounds;
 	double seconds;
-	bool check, smoke;
+	bool check, smoke, both_placements;
 	const char *ucx_programs[MAX_UCX_PROGRAMS];
 	unsigned ucx_count;
 };
@@ -27,14 +27,28 @@ enum role {
 	ROLE_PERFTEST
 };
 
+/*
+ * Whether the two CPUs share a cache. A host moves a guest's CPUs every few seconds, and the same
+ * code then runs up to four times as fast or slow. So only runs of one placement are compared.
+ */
+enum placement {
+	NEAR,
+	FAR,
+	PLACEMENTS
+};
+
+struct samples {
+	double values[MAX_ROUNDS];
+	unsigned count;
+};
+
 struct series {
 	enum role role;
 	char label[256]; /* what sets it apart in its row */
 	struct workload work;
 	struct run run;
 	struct outcome outcome; /* of the latest run; only good ones are followed by more */
-	double samples[MAX_ROUNDS];
-	unsigned sample_count;
+	struct samples samples[PLACEMENTS];
 	double median, spread; /* the spread is half the interquartile range, over the median */
 };
 
@@ -43,14 +57,18 @@ struct result {
 	const struct row *row;
 	struct series *series;
 	unsigned count;
+	enum placement placement; /* that the medians are of */
 	struct result *next;
 };
 
 /* @overrides are words that follow the row's own. */
 struct result *result_plan(const struct section *section, const struct row *row,
 			   const char *overrides, bool with_peers, const struct options *options);
+/* If both placements are wanted, and both came about, result->next is the second. */
 void result_measure(struct result *result, const struct options *options);
 void result_free(struct result *result);
+
+const char *result_placement_name(const struct result *result);
 
 /* The fastest series in that role which has a figure, or NULL. */
 const struct series *result_best(const struct result *result, enum role role);

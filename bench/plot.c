@@ -79,7 +79,9 @@ static void draw_bars(FILE *out, const struct result *results, unsigned bars)
 			y + 3, ratio_x(score.value) - LEFT, BAR - 6,
 			score.met ? "#56b4e9" : "#e69f00");
 		line(out, target, y + 1, target, y + BAR - 1, "#000");
-		label(out, LEFT - 8, y + 13, "end", result->row->name);
+		label(out, LEFT - 8, y + 13, "end",
+		      format_text("%s, %s", result->row->name, result_placement_name(result))
+			      .chars);
 		label(out, fmax(ratio_x(score.value), target) + 6, y + 13, "start",
 		      format_text("%.2fx", score.value).chars);
 		y += BAR;

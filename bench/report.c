@@ -83,19 +83,20 @@ void report_details(FILE *out, const struct result *result)
 	for (unsigned i = 0; i < result->count; i++) {
 		const struct series *series = &result->series[i];
 
-		fprintf(out, "%-20s %15s %12s  %s", result->row->name,
-			format_with_spread(series).chars, format_rate(series).chars, series->label);
+		fprintf(out, "%-20s %-4s %15s %12s  %s", result->row->name,
+			result_placement_name(result), format_with_spread(series).chars,
+			format_rate(series).chars, series->label);
 		if (series->run.ucx_program)
 			fprintf(out, " %s %s", series->run.ucx_settings, series->run.ucx_program);
 		fputc('\n', out);
 	}
 	if (result_best(result, ROLE_PEER) && result->section)
-		fprintf(out, "%-20s %14.2fx\n", result->row->name, result_score(result).value);
+		fprintf(out, "%-25s %14.2fx\n", result->row->name, result_score(result).value);
 }
 
 static void print_target_line(FILE *out, const struct section *section, const char *const cells[])
 {
-	static const int widths[] = { 21, 15, 10, 15, 24, 7, 10, 6, 9, 9 };
+	static const int widths[] = { 21, 4, 15, 10, 15, 24, 7, 10, 6, 9, 9 };
 
 	for (size_t i = 0; i < COUNT_OF(widths) - (section->shows_context ? 0 : 2); i++)
 		fprintf(out, "| %-*s ", widths[i], cells[i]);
@@ -104,9 +105,10 @@ static void print_target_line(FILE *out, const struct section *section, const ch
 
 void report_heading(FILE *out, const struct section *section)
 {
-	static const char *const names[] = { "Row",   "Ours",	"Rate", "Peer",	 "Peer is",
-					     "Ratio", "Target", "Met",	"Floor", "perftest" };
-	static const char *const rules[] = { "---", "---", "---", "---", "---",
+	static const char *const names[] = { "Row",  "CPUs",	"Ours",	   "Rate",
+					     "Peer", "Peer is", "Ratio",   "Target",
+					     "Met",  "Floor",	"perftest" };
+	static const char *const rules[] = { "---", "---", "---", "---", "---", "---",
 					     "---", "---", "---", "---", "---" };
 
 	fprintf(out, "\n### %s\n\n", section->title);
@@ -114,10 +116,10 @@ void report_heading(FILE *out, const struct section *section)
 		print_target_line(out, section, names);
 		print_target_line(out, section, rules);
 	} else if (section->layout == LAYOUT_VARIANTS) {
-		fputs("| Row | Work | Time for each |\n|---|---|---|\n", out);
+		fputs("| Row | CPUs | Work | Time for each |\n|---|---|---|---|\n", out);
 	} else {
-		fputs("| Row | Smallest | Largest | Steepest step | Target | Met |\n"
-		      "|---|---|---|---|---|---|\n",
+		fputs("| Row | CPUs | Smallest | Largest | Steepest step | Target | Met |\n"
+		      "|---|---|---|---|---|---|---|\n",
 		      out);
 	}
 }
@@ -171,8 +173,9 @@ static void print_targets(FILE *out, const struct result *result)
 	struct text stock = perftest ? format_figure(perftest) : none;
 
 	print_target_line(out, result->section,
-			  (const char *[]){ result->row->name, figure.chars, rate.chars,
-					    theirs.chars, peer ? peer_name(peer) : "", ratio.chars,
+			  (const char *[]){ result->row->name, result_placement_name(result),
+					    figure.chars, rate.chars, theirs.chars,
+					    peer ? peer_name(peer) : "", ratio.chars,
 					    result->row->target == NO_TARGET ? "" : target.chars,
 					    verdict(result, score), lowest.chars, stock.chars });
 }
@@ -182,8 +185,8 @@ static void print_variants(FILE *out, const struct result *result)
 	const char *work = result->row->work;
 
 	/* The key that varies is the row's last, and its values go beside their figures. */
-	fprintf(out, "| %s | `%.*s` |", result->row->name, (int)(strrchr(work, '=') + 1 - work),
-		work);
+	fprintf(out, "| %s | %s | `%.*s` |", result->row->name, result_placement_name(result),
+		(int)(strrchr(work, '=') + 1 - work), work);
 	for (unsigned i = 0; i < result->count; i++) {
 		const char *value = strrchr(result->series[i].label, '=');
 
@@ -198,8 +201,8 @@ static void print_curve(FILE *out, const struct result *result)
 	const struct series *largest = &result->series[result->count - 1];
 	struct score score = result_score(result);
 
-	fprintf(out, "| %s | %s | %s | ", result->row->name, format_figure(result->series).chars,
-		format_figure(largest).chars);
+	fprintf(out, "| %s | %s | %s | %s | ", result->row->name, result_placement_name(result),
+		format_figure(result->series).chars, format_figure(largest).chars);
 	if (score.step)
 		fprintf(out, "%.2fx, from %s at %s to %s at %s", score.value,
 			format_figure(score.step - 1).chars,
