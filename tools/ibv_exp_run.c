@@ -2,6 +2,7 @@
 /* Runs a program, or a build, with libibverbs-exp in front of stock libibverbs. */
 #include <err.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <libgen.h>
@@ -24,7 +25,7 @@ enum {
 
 struct request {
 	bool headers;	   /* compilers are to see ours */
-	bool has_settings; /* an option has a value that only the library can judge */
+	bool has_settings; /* there are values that only the library can judge */
 };
 
 static const char usage[] =
@@ -193,21 +194,37 @@ static _Noreturn void print_and_exit(const char *text)
 	exit(EXIT_SUCCESS);
 }
 
+static bool environment_has_settings(void)
+{
+	for (char **variable = environ; *variable; variable++)
+		if (!fnmatch("IBV_EXP_*", *variable, 0) || !fnmatch("IBV_SOFT_*", *variable, 0))
+			return true;
+	return false;
+}
+
+/* An empty value would mean the default, so an unset shell variable would go unnoticed. */
+static void set_from_option(struct request *request, int option, const char *name)
+{
+	if (!*optarg)
+		errx(EXIT_OURS, "the value of -%c is empty; see 'ibv_exp_run --help'", option);
+	set(name, optarg);
+	request->has_settings = true;
+}
+
 /* Turns the options into settings. */
 static struct request apply_options(int argc, char **argv)
 {
-	struct request request = { .headers = true };
+	struct request request = { .headers = true, .has_settings = environment_has_settings() };
 	bool named = false, private = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "+d:f:pHl:F:D:nhV", options, NULL)) != -1) {
-		request.has_settings |= strchr("dflFD", option) != NULL;
 		switch (option) {
 		case 'd':
-			set("IBV_SOFT_DEVICES", optarg);
+			set_from_option(&request, option, "IBV_SOFT_DEVICES");
 			break;
 		case 'f':
-			set("IBV_SOFT_FABRIC", optarg);
+			set_from_option(&request, option, "IBV_SOFT_FABRIC");
 			named = true;
 			break;
 		case 'p':
@@ -218,13 +235,13 @@ static struct request apply_options(int argc, char **argv)
 			set("IBV_EXP_HIDE_STOCK", "1");
 			break;
 		case 'l':
-			set("IBV_EXP_LOG", optarg);
+			set_from_option(&request, option, "IBV_EXP_LOG");
 			break;
 		case 'F':
-			set("IBV_EXP_FAULTS", optarg);
+			set_from_option(&request, option, "IBV_EXP_FAULTS");
 			break;
 		case 'D':
-			set("IBV_SOFT_FAULTS", optarg);
+			set_from_option(&request, option, "IBV_SOFT_FAULTS");
 			break;
 		case 'n':
 			request.headers = false;
