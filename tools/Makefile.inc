@@ -57,4 +57,4 @@ EXTRA_DIST += tools/libibverbs.ld
 # What checks and packages the project.
 EXTRA_DIST += .ci .clang-format .clang-tidy .gitignore scripts tests/library/.clang-tidy \
 	debian/changelog debian/control debian/copyright debian/rules debian/source \
-	$(srcdir)/debian/*.examples $(srcdir)/debian/*.install $(srcdir)/debian/*.lintian-overrides
+	$(srcdir)/debian/*.install $(srcdir)/debian/*.lintian-overrides
