@@ -54,19 +54,6 @@ static int copy_value(const char *found, char *value, size_t size)
 	return 0;
 }
 
-int environment_get(struct environment *environment, const char *name, char *value, size_t size)
-{
-	int result;
-
-	if (!environment)
-		return copy_value(secure_getenv(name), value, size);
-	lock_environments();
-	result = copy_value(envz_get(environment->variables, environment->length, name), value,
-			    size);
-	unlock_environments();
-	return result;
-}
-
 /* Appends before it removes, where envz_add() would lose the old value if memory ran out. */
 static int replace(struct environment *environment, const char *name, const char *value)
 {
@@ -104,6 +91,14 @@ EXPORT int ibv_exp_cmd_getenv(struct ibv_context *context, const char *name, cha
 			      size_t size)
 {
 	struct context_record *record = context ? record_of(context) : NULL;
+	const char *found;
+	int result;
 
-	return environment_get(record ? &record->environment : NULL, name, value, size);
+	if (!record)
+		return copy_value(secure_getenv(name), value, size);
+	lock_environments();
+	found = envz_get(record->environment.variables, record->environment.length, name);
+	result = copy_value(found, value, size);
+	unlock_environments();
+	return result;
 }

@@ -14,9 +14,6 @@ struct environment {
 int environment_init(struct environment *environment);
 void environment_destroy(struct environment *environment);
 
-/* As ibv_exp_cmd_getenv(). A NULL @environment is that of the process. */
-int environment_get(struct environment *environment, const char *name, char *value, size_t size);
-
 /* Returns 0, or EEXIST or ENOMEM and changes nothing. */
 int environment_set(struct environment *environment, const char *name, const char *value,
 		    bool overwrite);

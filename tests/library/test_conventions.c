@@ -66,12 +66,14 @@ static void expect_planned_failure(const char *prefix, const struct row *row)
 #define RESULT_OBJECT(call) ((intptr_t)(call))
 #define RESULT_INTF(call) ((intptr_t)(call))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments bring their own. */
 #define CALLER(name, slot, parameters, arguments, home, fails) \
 	static intptr_t name parameters \
 	{ \
 		(home) = mock.context; \
 		return RESULT_##fails((slot) arguments); \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define EXP_CALLER(verb, type, parameters, arguments, home, fails, missing, slot, drv_slot) \
 	CALLER(call_exp_##verb, verbs_get_exp_ctx(mock.context)->slot, parameters, arguments, home, fails)
 #define CLASSIC_CALLER(op, type, ...) CALLER(call_##op, mock.context->ops.op, __VA_ARGS__)
