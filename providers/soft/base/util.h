@@ -88,6 +88,12 @@ static inline bool soft_within(uint64_t addr, uint64_t length, uint64_t base, ui
 	return addr - base <= size && length <= size - (addr - base);
 }
 
+/* Slot @index of a queue that has @mask + 1 of them, @stride bytes each. */
+static inline void *soft_slot_at(uint8_t *slots, uint32_t mask, uint32_t stride, uint32_t index)
+{
+	return slots + (size_t)(index & mask) * stride;
+}
+
 /* The verbs carry addresses as integers. */
 static inline void *soft_pointer(uint64_t addr)
 {

@@ -58,6 +58,10 @@ union soft_message_head {
 	uint64_t word;
 };
 
+/* @value in one field of a head's word. Compilers assemble a head from these better than from
+ * bytes. */
+#define SOFT_HEAD(field, value) ((union soft_message_head){ .field = 1 }.word * (uint64_t)(value))
+
 struct soft_message {
 	union {
 		SOFT_MESSAGE_HEAD;
@@ -108,7 +112,6 @@ struct soft_producer {
 	struct soft_ring *ring;
 	uint32_t head, tail; /* messages written, and known to be done with */
 	uint32_t data_head, data_tail;
-	uint8_t next_flags;
 	uint32_t data_end[SOFT_RING_SLOTS];
 };
 
@@ -175,19 +178,42 @@ SOFT_INLINE uint8_t *soft_ring_space(const struct soft_producer *producer, uint3
 	       soft_ring_data_start(producer->data_head, length) % SOFT_RING_DATA;
 }
 
-SOFT_INLINE void soft_ring_publish(struct soft_producer *producer, union soft_message_head head,
-				   uint32_t length)
+/* How many slots there are from @position to the end of the array. */
+SOFT_INLINE uint32_t soft_ring_until_wrap(uint32_t position)
 {
-	struct soft_message *slot = soft_ring_slot(producer);
+	return SOFT_RING_SLOTS - position % SOFT_RING_SLOTS;
+}
 
+/* Shows the message at @position to the consumer. @head has no stamp yet. */
+SOFT_INLINE void soft_message_stamp(struct soft_message *slot, uint64_t head, uint32_t position)
+{
+	/* Pairs with soft_message_arrived(). */
+	__atomic_store_n(&slot->head, head | SOFT_HEAD(stamp, (uint16_t)(position + 1)),
+			 __ATOMIC_RELEASE);
+}
+
+/* Reads the head of the slot for @position, and returns whether its message is there. */
+SOFT_INLINE bool soft_message_arrived(const struct soft_message *slot, uint32_t position,
+				      union soft_message_head *head)
+{
+	head->word = __atomic_load_n(&slot->head, __ATOMIC_ACQUIRE);
+	return head->stamp == (uint16_t)(position + 1);
+}
+
+/* Moves past a message that has been stamped. */
+SOFT_INLINE void soft_ring_pass(struct soft_producer *producer, uint32_t length)
+{
 	if (length)
 		producer->data_head = soft_ring_data_end(producer->data_head, length);
-	producer->data_end[producer->head % SOFT_RING_SLOTS] = producer->data_head;
-	head.flags |= producer->next_flags;
-	producer->next_flags = 0;
-	head.stamp = ++producer->head;
-	__atomic_store_n(&slot->head, head.word,
-			 __ATOMIC_RELEASE); /* pairs with soft_ring_head() */
+	producer->data_end[producer->head++ % SOFT_RING_SLOTS] = producer->data_head;
+}
+
+SOFT_INLINE void soft_ring_publish(struct soft_producer *producer, uint64_t head, uint32_t length)
+{
+	if (length && !producer->data_head)
+		head |= SOFT_HEAD(flags, SOFT_MESSAGE_REWOUND);
+	soft_message_stamp(soft_ring_slot(producer), head, producer->head);
+	soft_ring_pass(producer, length);
 }
 
 /* How far the consumer has come. A value that cannot be true counts as no progress. */
@@ -208,10 +234,9 @@ SOFT_INLINE void soft_ring_reclaim(struct soft_producer *producer, uint32_t posi
 	producer->tail = position;
 	producer->data_tail = producer->data_end[(position - 1) % SOFT_RING_SLOTS];
 	/* So a ring takes up only as much memory and cache as its longest backlog. */
-	if (position == producer->head && producer->data_head) {
+	if (position == producer->head) {
 		producer->data_head = 0;
 		producer->data_tail = 0;
-		producer->next_flags = SOFT_MESSAGE_REWOUND;
 	}
 }
 
@@ -220,11 +245,9 @@ SOFT_INLINE const struct soft_message *soft_ring_next(const struct soft_consumer
 	return &consumer->ring->slots[consumer->next % SOFT_RING_SLOTS];
 }
 
-/* Reads the head of the next slot, and returns whether a message has arrived there. */
 SOFT_INLINE bool soft_ring_head(const struct soft_consumer *consumer, union soft_message_head *head)
 {
-	head->word = __atomic_load_n(&soft_ring_next(consumer)->head, __ATOMIC_ACQUIRE);
-	return head->stamp == (uint16_t)(consumer->next + 1);
+	return soft_message_arrived(soft_ring_next(consumer), consumer->next, head);
 }
 
 /* The next message, or NULL. The producer can still write it, so read each field once. */
@@ -257,25 +280,34 @@ SOFT_INLINE const uint8_t *soft_ring_data(const struct soft_consumer *consumer, 
 }
 
 /* Starts to fetch the payloads that follow this one, as far as they have been published. */
-SOFT_INLINE void soft_ring_read_ahead(const struct soft_consumer *consumer, uint32_t length)
+SOFT_INLINE void soft_ring_read_ahead(const struct soft_consumer *consumer, uint32_t position,
+				      uint32_t length)
 {
-	uint32_t ahead = consumer->next + SOFT_RING_AHEAD - 1;
+	uint32_t ahead = position + SOFT_RING_AHEAD - 1;
 	uint32_t later =
 		consumer->data_next + (SOFT_RING_AHEAD - 1) * soft_align(length, SOFT_CACHE_LINE);
 
-	if (length > SOFT_RING_CLAIMED_LENGTH ||
-	    __atomic_load_n(&consumer->ring->slots[ahead % SOFT_RING_SLOTS].stamp,
+	if (length > SOFT_RING_CLAIMED_LENGTH) {
+		__builtin_prefetch(&consumer->ring->slots[(position + 1) % SOFT_RING_SLOTS]);
+		return;
+	}
+	if (__atomic_load_n(&consumer->ring->slots[ahead % SOFT_RING_SLOTS].stamp,
 			    __ATOMIC_RELAXED) != (uint16_t)(ahead + 1))
 		return;
 	for (uint32_t done = 0; done < length; done += SOFT_CACHE_LINE)
 		__builtin_prefetch(&consumer->ring->data[(later + done) % SOFT_RING_DATA]);
 }
 
+SOFT_INLINE void soft_ring_pass_data(struct soft_consumer *consumer, uint32_t length)
+{
+	consumer->data_next = soft_ring_data_end(consumer->data_next, length);
+}
+
 SOFT_INLINE void soft_ring_advance(struct soft_consumer *consumer, uint32_t length)
 {
 	consumer->next++;
 	if (length)
-		consumer->data_next = soft_ring_data_end(consumer->data_next, length);
+		soft_ring_pass_data(consumer, length);
 }
 
 /* Tells the producer of all that was consumed. Replies to it must have been published. */

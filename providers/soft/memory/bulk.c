@@ -15,5 +15,6 @@ void soft_bulk_weigh(struct soft_bulk *bulk, uint32_t length)
 		*average = *average ? (*average + cost) / 2 : cost;
 	else
 		*average += (soft_min(cost, 2 * *average) - *average) / 4;
-	bulk->streams = bulk->cost[true] < bulk->cost[false];
+	/* The consumer must then read from memory, which this clock does not see. */
+	bulk->streams = bulk->cost[true] * 6 / 5 < bulk->cost[false];
 }

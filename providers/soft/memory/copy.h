@@ -98,6 +98,25 @@ SOFT_INLINE void soft_copy_relaxed(void *to, const void *from, size_t length)
 	soft_copy_ascending((uint8_t *)to + body, (const uint8_t *)from + body, length - body);
 }
 
+/* An ascending copy of a few words that makes no call, so a loop around it keeps its registers. */
+SOFT_INLINE void soft_copy_few(uint8_t *to, const uint8_t *from, size_t length)
+{
+	size_t done = 0;
+
+	if (likely(length == sizeof(uint64_t))) {
+		soft_copy_piece(to, from, sizeof(uint64_t), NULL);
+		return;
+	}
+	for (; length - done >= sizeof(uint64_t); done += sizeof(uint64_t))
+		soft_copy_piece(to + done, from + done, sizeof(uint64_t), NULL);
+	if (length & 4)
+		soft_copy_piece(to + done, from + done, 4, NULL);
+	if (length & 2)
+		soft_copy_piece(to + (length & ~3), from + (length & ~3), 2, NULL);
+	if (length & 1)
+		soft_copy_piece(to + length - 1, from + length - 1, 1, NULL);
+}
+
 /* A copy that nobody watches, with the commonest short length kept out of the C library. */
 SOFT_INLINE void soft_copy_plain(void *to, const void *from, size_t length)
 {

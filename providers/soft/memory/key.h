@@ -92,10 +92,15 @@ struct soft_access {
 	uint32_t qpn;
 };
 
+SOFT_INLINE bool soft_view_grants(const struct soft_key_view *view, uint32_t pd, uint32_t rights)
+{
+	return view->pd == pd && (view->access & rights) == rights;
+}
+
 SOFT_INLINE bool soft_view_allows(const struct soft_key_view *view,
 				  const struct soft_access *access)
 {
-	return view->pd == access->pd && (view->access & access->rights) == access->rights &&
+	return soft_view_grants(view, access->pd, access->rights) &&
 	       soft_within(access->addr, access->length, view->iova, view->length) &&
 	       (!(access->rights & SOFT_ACCESS_REMOTE) || !view->bound_qpn ||
 		view->bound_qpn == access->qpn);

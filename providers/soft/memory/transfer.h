@@ -76,6 +76,43 @@ SOFT_INLINE void *soft_sge_pointer(const struct soft_keys *keys, const struct ib
 	return soft_key_pointer(*key, access.addr);
 }
 
+/* What a local key gives plain access to. A list of requests with that key needs no more lookups.
+ */
+struct soft_reach {
+	uint64_t iova, length, host;
+	uint32_t lkey;
+};
+
+/* Returns false unless @lkey is valid for @pd and simply mapped. Good while the lock is held. */
+SOFT_INLINE bool soft_reach_find(struct soft_reach *reach, const struct soft_keys *keys,
+				 uint32_t lkey, uint32_t pd, bool write)
+{
+	const struct soft_key *key = soft_key_lookup(keys, lkey);
+
+	if (unlikely(!key || key->kind != SOFT_KEY_PLAIN ||
+		     !soft_view_grants(&key->view, pd, soft_local_rights(write))))
+		return false;
+	*reach = (struct soft_reach){ key->view.iova, key->view.length, key->view.extent.host,
+				      lkey };
+	return true;
+}
+
+/* Whether the first @length bytes of @sge are there. Mapped memory is too short to overflow this.
+ */
+SOFT_INLINE bool soft_reach_covers(const struct soft_reach *reach, const struct ibv_sge *sge,
+				   uint32_t length)
+{
+	uint64_t offset = sge->addr - reach->iova;
+
+	return sge->lkey == reach->lkey && length <= sge->length && offset <= reach->length &&
+	       offset + length <= reach->length;
+}
+
+SOFT_INLINE uint8_t *soft_reach_pointer(const struct soft_reach *reach, const struct ibv_sge *sge)
+{
+	return soft_pointer(reach->host + (sge->addr - reach->iova));
+}
+
 bool soft_sgl_transfer_any(const struct soft_keys *keys, struct soft_sgl sgl, uint32_t offset,
 			   void *buffer, uint32_t length, enum soft_transfer how,
 			   char reason[SOFT_REASON_SIZE]);

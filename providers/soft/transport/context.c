@@ -27,6 +27,7 @@ static void init_lists(struct soft_context *context)
 		soft_list_init(&context->attachments[i]);
 	soft_timer_init(&context->doom_timer, soft_qps_fail_doomed);
 	context->next_timer = SOFT_NEVER;
+	soft_flows_forget(context);
 }
 
 static int refuse_fabric(struct soft_context *context, int error)

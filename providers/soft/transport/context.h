@@ -51,7 +51,7 @@ struct soft_context {
 	struct soft_list runnable;  /* send queues that can go on */
 	struct soft_faults *faults; /* NULL unless some are injected */
 	uint32_t doorbell_seen;
-	uint32_t flows_version;
+	uint64_t flows_version; /* never 0 */
 	uint32_t idle_polls;
 	uint64_t idle_since;
 	struct soft_engine engine;

@@ -23,11 +23,12 @@ struct soft_cqe {
 	struct ibv_wc wc;
 	/* As on hardware, work requests keep their slots until this entry is polled. */
 	uint32_t *freed;
-	uint32_t slots;
-	union soft_cqe_details details;
 	struct soft_endpoint *endpoint;
 	const struct soft_rwqe *inlined; /* holds the message, which polling must deliver */
+	uint32_t slots;
+	/* These two are written only where they apply. */
 	uint64_t timestamp;
+	union soft_cqe_details details;
 };
 
 /* The numbers by which cross-channel waits and enables are fixed when they are posted. */
@@ -103,11 +104,26 @@ SOFT_INLINE struct soft_cqe *soft_cq_reserve(struct soft_cq *cq, struct soft_end
 	return soft_cq_next(cq);
 }
 
-SOFT_INLINE void soft_cq_commit(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited)
+/* How many free entries, from the next, lie one after another and can be committed at once. */
+SOFT_INLINE uint32_t soft_cq_plain_run(const struct soft_cq *cq)
 {
-	store_relaxed(&cq->head, load_relaxed(&cq->head) + 1);
+	if (unlikely(cq->attentive))
+		return 1;
+	return soft_min(cq->mask - soft_cq_count(cq), ~load_relaxed(&cq->head) & cq->mask) + 1;
+}
+
+/* @cqe and @solicited matter only to an attentive CQ, which takes one at a time. */
+SOFT_INLINE void soft_cq_commit_many(struct soft_cq *cq, uint32_t count, struct soft_cqe *cqe,
+				     bool solicited)
+{
+	store_relaxed(&cq->head, load_relaxed(&cq->head) + count);
 	if (unlikely(cq->attentive))
 		soft_cq_attend(cq, cqe, solicited);
+}
+
+SOFT_INLINE void soft_cq_commit(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited)
+{
+	soft_cq_commit_many(cq, 1, cqe, solicited);
 }
 
 /* The oldest entry, or NULL. */

@@ -17,6 +17,7 @@
 #define LONGEST_NAP (16 * TICK)
 #define SPIN (60 * SOFT_USEC)
 #define YIELD_EVERY (4 * SOFT_USEC)
+#define STEP_ASIDE (20 * SOFT_USEC)
 /* A yield that takes this long has shown that others want our CPU, and we stop spinning on it. */
 #define CROWDED_YIELD (250 * SOFT_USEC)
 #define CROWDED_FOR (20 * SOFT_MSEC)
@@ -93,6 +94,12 @@ static void start_tick(struct soft_context *context, struct pace *pace)
 	}
 }
 
+/* Yielding lets in no thread that has had more of the CPU than we have. */
+static void step_aside(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = STEP_ASIDE }, NULL);
+}
+
 /* Leaves the work, chores too, to the application, and never takes the lock from it. */
 static void watch(struct soft_context *context, struct pace *pace)
 {
@@ -112,9 +119,15 @@ static void watch(struct soft_context *context, struct pace *pace)
 		soft_futex_wait(&record->doorbell, doorbell, deadline);
 		doorbell = atomic_load(&record->doorbell);
 	}
-	/* After a kick only fresh polls count. */
-	if (atomic_exchange(&record->kicked, false) && !patient)
+	/* After a kick only fresh polls count, and there can be none while we have their CPU. */
+	if (!patient && atomic_load(&record->kicked)) {
 		pace->polls_at_tick = load_relaxed(&engine->polls);
+		if (pace->polls_at_tick - atomic_load(&engine->armed_at) >= POLLS_AFTER_ARMING &&
+		    soft_progress_note_cpu(&record->engine_cpu) ==
+			    load_relaxed(&record->poller_cpu))
+			step_aside();
+	}
+	atomic_store(&record->kicked, false);
 	atomic_store(&record->engine, SOFT_ENGINE_RUNNING);
 	pace->spin_until = soft_now() + SPIN;
 	pace->nap = TICK;
@@ -162,11 +175,11 @@ static bool doze(struct soft_context *context, struct pace *pace)
 	return worked || atomic_load(&record->doorbell) != doorbell;
 }
 
-static void share_cpu(struct pace *pace)
+static void share_cpu(struct pace *pace, bool in_the_way)
 {
 	uint64_t before = pace->now;
 
-	if (before < pace->yield_at) {
+	if (before < pace->yield_at && !in_the_way) {
 		soft_cpu_relax();
 		return;
 	}
@@ -184,7 +197,7 @@ static void take_turn(struct soft_context *context, struct pace *pace)
 		if (pace->now < pace->spin_until)
 			sched_yield();
 		else
-			nanosleep(&(struct timespec){ .tv_nsec = YIELD_EVERY }, NULL);
+			step_aside();
 		return;
 	}
 	soft_lock_mutex(&context->lock);
@@ -195,8 +208,11 @@ static void take_turn(struct soft_context *context, struct pace *pace)
 		pace->yield_at = pace->now + YIELD_EVERY;
 		pace->nap = TICK;
 	} else if (pace->now < pace->spin_until && pace->now > pace->crowded_until) {
+		bool in_the_way =
+			soft_progress_blocks_peer(context, &context->node.record->engine_cpu);
+
 		soft_unlock(&context->lock, NULL);
-		share_cpu(pace);
+		share_cpu(pace, in_the_way);
 	} else if (doze(context, pace)) {
 		pace->nap = TICK;
 	}

@@ -19,8 +19,8 @@ enum soft_reply_kind {
 struct soft_flight {
 	struct soft_qp *qp; /* NULL if nobody cares any more */
 	uint32_t wqe;
-	uint32_t offset;
 	uint32_t psn;
+	uint32_t offset;
 	uint16_t length;
 	bool completes;
 	bool needs_reply;
@@ -48,27 +48,17 @@ struct soft_sources {
 
 /* The last send that was admitted: see transport/flow.h. */
 struct soft_flow {
-	uint64_t head; /* under soft_flow_mask(); 0 if there is none */
+	uint64_t head; /* under SOFT_FLOW_MASK */
 	struct soft_envelope envelope;
-	uint32_t version;
-	uint8_t skip;
-	bool sequenced;
-	struct soft_endpoint *endpoint;
+	uint64_t version; /* of the context's flows; 0 if there is none */
+	uint32_t skip;
+	uint32_t psn_mask, immediate_mask; /* 0 where that field means nothing */
 	struct soft_rq *rq;
 	struct soft_cq *cq;
 	_Atomic uint32_t *psn;
-	struct ibv_wc wc;
+	struct soft_cqe cqe;
+	struct soft_reach reach; /* only during a delivery */
 };
-
-SOFT_INLINE uint64_t soft_flow_mask(void)
-{
-	return (union soft_message_head){ .opcode = UINT8_MAX,
-					  .flags = SOFT_MESSAGE_WHOLE | SOFT_MESSAGE_GRH |
-						   SOFT_MESSAGE_ANSWERS,
-					  .transport = UINT8_MAX,
-					  .mtu = UINT8_MAX }
-		.word;
-}
 
 struct soft_peer {
 	struct soft_context *context;
@@ -79,6 +69,7 @@ struct soft_peer {
 	struct soft_consumer incoming;
 	struct soft_flow flow;
 	struct soft_sources *sources;
+	uint32_t sent_at_last_batch; /* how many messages we had sent it then */
 
 	/* As requester. */
 	struct soft_consumer answers;

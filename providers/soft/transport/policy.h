@@ -11,10 +11,12 @@
 
 #include "transport/peer.h"
 
+#define SOFT_KERNEL_CALL UINT64_C(1200)
+
 /* What the kernel takes, in nanoseconds. To ascend it must copy each cache line by itself. */
 SOFT_INLINE uint64_t soft_kernel_cost(uint32_t length, bool relaxed)
 {
-	return 1200 + (relaxed ? length / 12 : length / 3);
+	return SOFT_KERNEL_CALL + (relaxed ? length / 12 : length / 3);
 }
 
 /* For a request that could go either way. */
@@ -22,10 +24,11 @@ bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool rela
 
 void soft_policy_kernel_used(struct soft_policy *policy, uint64_t start);
 
-/* Counts a fragment that the ring has carried. */
-SOFT_INLINE void soft_policy_credit(struct soft_policy *policy, uint32_t length)
+/* Counts fragments that the ring has carried, of @length bytes in all. */
+SOFT_INLINE void soft_policy_credit(struct soft_policy *policy, uint32_t fragments, uint32_t length)
 {
-	policy->loss -= (int64_t)soft_kernel_cost(length, policy->relaxed);
+	policy->loss -= (int64_t)((fragments - 1) * SOFT_KERNEL_CALL +
+				  soft_kernel_cost(length, policy->relaxed));
 }
 
 /* Weighs the time since the last review against what was carried in it. */

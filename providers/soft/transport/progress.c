@@ -80,9 +80,9 @@ uint16_t soft_progress_note_cpu(_Atomic uint16_t *field)
 	return cpu;
 }
 
-bool soft_progress_blocks_peer(struct soft_context *context)
+bool soft_progress_blocks_peer(struct soft_context *context, _Atomic uint16_t *own_cpu)
 {
-	uint16_t cpu = soft_progress_note_cpu(&context->node.record->poller_cpu);
+	uint16_t cpu = soft_progress_note_cpu(own_cpu);
 
 	soft_list_for_each(peer, &context->watched, struct soft_peer, member) {
 		const struct soft_node_record *record = peer->link.record;
@@ -90,7 +90,8 @@ bool soft_progress_blocks_peer(struct soft_context *context)
 				    load_relaxed(&record->kicked);
 
 		if (load_relaxed(&record->poller_cpu) == cpu ||
-		    (needs_engine && load_relaxed(&record->engine_cpu) == cpu))
+		    (needs_engine && &record->engine_cpu != own_cpu &&
+		     load_relaxed(&record->engine_cpu) == cpu))
 			return true;
 	}
 	return false;

@@ -38,9 +38,8 @@ bool soft_progress_idle(struct soft_context *context, uint64_t now);
 /* Publishes the calling thread's CPU in @field, and returns what it published. */
 uint16_t soft_progress_note_cpu(_Atomic uint16_t *field);
 
-/* For a poller: whether it may be keeping a peer from the CPU. To anyone else, yielding is a gift.
- */
-bool soft_progress_blocks_peer(struct soft_context *context);
+/* Notes the caller's CPU in @own_cpu, and returns whether it may be keeping a peer from there. */
+bool soft_progress_blocks_peer(struct soft_context *context, _Atomic uint16_t *own_cpu);
 
 /* What is done about once a millisecond while any peer is watched. */
 void soft_progress_chores(struct soft_context *context);

@@ -77,7 +77,20 @@ static inline struct soft_qp *soft_endpoint_qp(struct soft_endpoint *endpoint)
 
 SOFT_INLINE struct soft_wqe *soft_sq_wqe(const struct soft_sq *sq, uint32_t index)
 {
-	return (struct soft_wqe *)(sq->wqes + (size_t)(index & sq->mask) * sq->stride);
+	return soft_slot_at(sq->wqes, sq->mask, sq->stride, index);
+}
+
+/* How many slots there are from the next request's to the end of the array. */
+SOFT_INLINE uint32_t soft_sq_until_wrap(const struct soft_sq *sq)
+{
+	return (~sq->next & sq->mask) + 1;
+}
+
+/* Does not wrap. */
+SOFT_INLINE const struct soft_wqe *soft_sq_after(const struct soft_sq *sq,
+						 const struct soft_wqe *wqe)
+{
+	return (const void *)((const uint8_t *)wqe + sq->stride);
 }
 
 SOFT_INLINE struct soft_destination *soft_wqe_destination(const struct soft_sq *sq,
@@ -98,15 +111,6 @@ SOFT_INLINE bool soft_wqe_is_addressed(const struct soft_qp *qp, const struct so
 		(destination->access_key == qp->envelope.access_key &&
 		 destination->route.dlid == qp->envelope.dlid &&
 		 destination->route.sl == qp->service >> 4));
-}
-
-/* Whether @wqe is one of @opcodes, and can go out behind the last with nothing to decide in
- * between. */
-SOFT_INLINE bool soft_wqe_follows(const struct soft_qp *qp, const struct soft_wqe *wqe,
-				  uint32_t opcodes)
-{
-	return soft_is(wqe->opcode, opcodes) && !(wqe->flags & SOFT_FENCE) &&
-	       soft_wqe_is_addressed(qp, wqe);
 }
 
 static inline void soft_sq_set_gated(struct soft_qp *qp)

@@ -13,35 +13,38 @@ static SOFT_COLD void fail_bad_response(struct soft_qp *qp)
 	soft_sq_fail(qp, IBV_WC_BAD_RESP_ERR);
 }
 
-SOFT_INLINE void land(struct soft_peer *peer, const struct soft_flight *flight)
+/* Lands @flight, and up to @most in all of those after it that are of its QP. Returns how many. */
+SOFT_INLINE uint32_t land(struct soft_peer *peer, struct soft_flight *flight, uint32_t most)
 {
 	struct soft_qp *qp = flight->qp;
 	struct soft_sq *sq = &qp->sq;
+	uint32_t count = 0, bytes = 0;
 
-	if (unlikely(flight->needs_reply)) {
-		fail_bad_response(qp);
-		return;
-	}
-	sq->in_flight--;
+	do {
+		flight->qp = NULL;
+		bytes += flight->length;
+		if (likely(flight->completes))
+			soft_sq_complete(qp, soft_sq_wqe(sq, sq->done));
+	} while (++count != most && (++flight)->qp == qp && !flight->needs_reply);
+	sq->in_flight -= count;
 	sq->retries = 0;
 	sq->rnr_retries = 0;
-	soft_policy_credit(&peer->policy, flight->length);
-	if (flight->completes)
-		soft_sq_complete(qp, soft_sq_wqe(sq, sq->done));
+	soft_policy_credit(&peer->policy, count, bytes);
 	if (unlikely(sq->next != sq->posted || sq->draining))
 		soft_sq_schedule(qp);
+	return count;
 }
 
 /* The requests before @end have been executed. */
 static void land_until(struct soft_peer *peer, uint32_t end)
 {
-	for (uint32_t i = peer->requests.tail; i != end; i++) {
+	for (uint32_t i = peer->requests.tail; i != end;) {
 		struct soft_flight *flight = &peer->flights[i % SOFT_RING_SLOTS];
 
-		if (flight->qp) {
-			land(peer, flight);
-			flight->qp = NULL;
-		}
+		if (unlikely(flight->qp && flight->needs_reply))
+			fail_bad_response(flight->qp);
+		i += flight->qp ? land(peer, flight, soft_min(end - i, soft_ring_until_wrap(i)))
+				: 1;
 	}
 	soft_ring_reclaim(&peer->requests, end);
 }

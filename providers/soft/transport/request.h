@@ -66,8 +66,7 @@ SOFT_INLINE void soft_reply(struct soft_peer *peer, enum soft_reply_kind kind, u
 
 	reply->psn = peer->incoming.next;
 	reply->immediate = detail;
-	soft_ring_publish(&peer->replies,
-			  (union soft_message_head){ .length = length, .opcode = kind },
+	soft_ring_publish(&peer->replies, SOFT_HEAD(length, length) | SOFT_HEAD(opcode, kind),
 			  length > SOFT_SLOT_PAYLOAD ? length : 0);
 }
 

@@ -12,9 +12,8 @@
 
 /* One batch: what the application can poll and repost before its receives run out. */
 #define BATCH_MESSAGES 32
-#define BATCH_BYTES (128 * 1024)
-/* The requester hears of a fragment this long at once, so that it can refill the ring. */
-#define LONG_FRAGMENT 4096
+/* And a part of the ring, so that the requester can refill it while we go on. */
+#define BATCH_BYTES (SOFT_RING_DATA / 4)
 
 static SOFT_COLD enum soft_verdict deny(const struct soft_request *request,
 					const struct soft_access *access)
@@ -312,18 +311,21 @@ static void remember_flow(const struct soft_request *request)
 	    (transport != SOFT_UD && message->mtu != endpoint->view.mtu && transport != SOFT_DC))
 		return;
 	request->peer->flow = (struct soft_flow){
-		.head = message->head & soft_flow_mask(),
+		.head = message->head & SOFT_FLOW_MASK,
 		.envelope = message->envelope,
 		.version = endpoint->context->flows_version,
 		.skip = transport == SOFT_UD && !(message->flags & SOFT_MESSAGE_GRH)
 				? sizeof(struct ibv_grh)
 				: 0,
-		.sequenced = transport == SOFT_RC,
-		.endpoint = endpoint,
+		.psn_mask = transport == SOFT_RC ? UINT32_MAX : 0,
+		.immediate_mask = message->opcode == SOFT_SEND_IMM ? UINT32_MAX : 0,
 		.rq = endpoint->rq,
 		.cq = endpoint->cq,
 		.psn = endpoint->psn,
-		.wc = soft_receive_wc(request, 0, 0),
+		.cqe = { .wc = soft_receive_wc(request, 0, 0),
+			 .freed = &endpoint->rq->freed,
+			 .endpoint = endpoint,
+			 .slots = 1 },
 	};
 }
 
@@ -355,42 +357,82 @@ static SOFT_NOINLINE int respond_in_full(struct soft_peer *peer, bool impatient)
 		return -1;
 	/* Its source may now have a message half delivered, or have been refused. */
 	if (verdict != SOFT_ACCEPTED || !(request.message.flags & SOFT_MESSAGE_LAST))
-		peer->flow.head = 0;
+		peer->flow.version = 0;
 	if (likely(verdict == SOFT_ACCEPTED))
 		remember_flow(&request);
 	else
 		soft_request_reject(&request, verdict);
 	soft_ring_advance(ring, in_data);
-	if (request.message.length >= LONG_FRAGMENT) {
-		soft_ring_release(ring);
-		soft_link_notify(&peer->link);
-	}
 	return request.message.length;
+}
+
+static SOFT_NOINLINE uint32_t deliver_short(struct soft_peer *peer, union soft_message_head head,
+					    uint32_t most)
+{
+	return soft_flow_deliver(peer, head, most, false);
+}
+
+static SOFT_NOINLINE uint32_t deliver_long(struct soft_peer *peer, union soft_message_head head,
+					   uint32_t most)
+{
+	return soft_flow_deliver(peer, head, most, true);
+}
+
+/* @count messages have been taken already. Returns the new count. */
+static SOFT_NOINLINE uint32_t respond_to_batch(struct soft_peer *peer, uint32_t count)
+{
+	struct soft_consumer *ring = &peer->incoming;
+	union soft_message_head head;
+	uint32_t bytes = 0;
+
+	while (count < BATCH_MESSAGES && soft_ring_head(ring, &head)) {
+		bool in_data = head.flags & SOFT_MESSAGE_IN_DATA;
+		uint32_t delivered = (in_data ? deliver_long
+					      : deliver_short)(peer, head, BATCH_MESSAGES - count);
+		int length;
+
+		count += delivered;
+		if (delivered)
+			continue;
+		soft_ring_follow(ring, head.flags);
+		if (count && in_data)
+			soft_ring_read_ahead(ring, ring->next, head.length);
+		length = bytes < BATCH_BYTES ? respond_in_full(peer, !count) : -1;
+		if (length < 0)
+			break;
+		bytes += length;
+		count++;
+	}
+	return count;
+}
+
+/*
+ * In a ping-pong, the slot for our answer can be on its way while the application makes it. Asked
+ * for any sooner, it would arrive early and be taken back by the peer that polls it.
+ */
+SOFT_INLINE void expect_answer(struct soft_peer *peer)
+{
+	if (peer->requests.head - peer->sent_at_last_batch == 1)
+		soft_ring_claim(&peer->requests, 0);
+	peer->sent_at_last_batch = peer->requests.head;
 }
 
 bool soft_respond(struct soft_peer *peer)
 {
 	struct soft_consumer *ring = &peer->incoming;
-	uint32_t count = 0, bytes = 0;
 	union soft_message_head head;
+	uint32_t count;
 
-	for (; count < BATCH_MESSAGES && soft_ring_head(ring, &head); count++) {
-		int length;
-
-		soft_ring_follow(ring, head.flags);
-		if (count && (head.flags & SOFT_MESSAGE_IN_DATA))
-			soft_ring_read_ahead(ring, head.length);
-		if (likely(peer->flow.head && peer->flow.version == peer->context->flows_version &&
-			   soft_flow_deliver(peer, soft_ring_next(ring), head)))
-			continue;
-		length = bytes < BATCH_BYTES ? respond_in_full(peer, !count) : -1;
-		if (length < 0)
-			break;
-		bytes += length;
-	}
+	if (!soft_ring_head(ring, &head))
+		return false;
+	/* A lone short message is the one whose latency matters most. */
+	count = soft_flow_deliver(peer, head, 1, false);
+	if (soft_ring_peek(ring))
+		count = respond_to_batch(peer, count);
 	if (!count)
 		return false;
 	soft_ring_release(ring);
 	soft_link_notify(&peer->link);
+	expect_answer(peer);
 	return true;
 }

@@ -39,7 +39,7 @@ static inline size_t soft_rwqe_size(uint32_t num_sge)
 
 SOFT_INLINE struct soft_rwqe *soft_rq_wqe(const struct soft_rq *rq, uint32_t index)
 {
-	return (struct soft_rwqe *)(rq->wqes + (size_t)(index & rq->mask) * rq->stride);
+	return soft_slot_at(rq->wqes, rq->mask, rq->stride, index);
 }
 
 SOFT_INLINE void *soft_rwqe_inline_data(const struct soft_rq *rq, const struct soft_rwqe *rwqe)
@@ -53,12 +53,24 @@ SOFT_INLINE struct soft_rwqe *soft_rq_peek(const struct soft_rq *rq)
 	return rq->taken == rq->enabled ? NULL : soft_rq_wqe(rq, rq->taken);
 }
 
-SOFT_INLINE void soft_rq_take(struct soft_context *context, struct soft_rq *rq)
+/* How many buffers, from the next, lie one after another and can be taken at once. */
+SOFT_INLINE uint32_t soft_rq_plain_run(const struct soft_rq *rq)
 {
-	if (unlikely(rq->posted - ++rq->taken < rq->limit)) {
+	return soft_min(rq->enabled - rq->taken, (~rq->taken & rq->mask) + 1);
+}
+
+SOFT_INLINE void soft_rq_take_many(struct soft_context *context, struct soft_rq *rq, uint32_t count)
+{
+	rq->taken += count;
+	if (unlikely(rq->posted - rq->taken < rq->limit)) {
 		rq->limit = 0;
 		soft_event_raise(context, rq->source, IBV_EVENT_SRQ_LIMIT_REACHED);
 	}
+}
+
+SOFT_INLINE void soft_rq_take(struct soft_context *context, struct soft_rq *rq)
+{
+	soft_rq_take_many(context, rq, 1);
 }
 
 #endif

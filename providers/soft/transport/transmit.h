@@ -50,26 +50,21 @@ struct soft_fragment {
 	uint8_t flags;
 };
 
-SOFT_INLINE void soft_write_message(struct soft_qp *qp, struct soft_peer *peer,
-				    const struct soft_wqe *wqe, struct soft_fragment fragment,
-				    struct soft_flight flight)
+/* The head of a message for @wqe, but for its length and stamp. */
+SOFT_INLINE uint64_t soft_head_for(const struct soft_qp *qp, const struct soft_wqe *wqe,
+				   uint8_t flags)
 {
-	struct soft_producer *ring = &peer->requests;
-	struct soft_message *message = soft_ring_slot(ring);
+	return SOFT_HEAD(opcode, wqe->opcode) |
+	       SOFT_HEAD(flags, flags | (wqe->flags & (SOFT_SOLICITED | SOFT_ANSWERS))) |
+	       SOFT_HEAD(transport, qp->service) | SOFT_HEAD(mtu, qp->endpoint.view.mtu);
+}
 
+SOFT_INLINE void soft_address_message(struct soft_message *message, const struct soft_qp *qp,
+				      const struct soft_wqe *wqe, uint32_t psn)
+{
 	message->envelope = qp->envelope;
-	message->psn = flight.psn;
+	message->psn = psn;
 	message->immediate = wqe->immediate;
-	peer->flights[ring->head % SOFT_RING_SLOTS] = flight;
-	soft_ring_publish(
-		ring,
-		(union soft_message_head){ .length = fragment.payload,
-					   .opcode = wqe->opcode,
-					   .flags = fragment.flags |
-						    (wqe->flags & (SOFT_SOLICITED | SOFT_ANSWERS)),
-					   .transport = qp->service,
-					   .mtu = qp->endpoint.view.mtu },
-		fragment.flags & SOFT_MESSAGE_IN_DATA ? fragment.payload : 0);
 }
 
 /* In a ping-pong, lines that we asked for ahead would only be taken back before we had used them.
@@ -98,11 +93,18 @@ SOFT_INLINE void soft_announce_messages(struct soft_peer *peer)
 SOFT_INLINE void soft_post_message(struct soft_qp *qp, const struct soft_wqe *wqe,
 				   struct soft_fragment fragment, struct soft_flight flight)
 {
-	soft_write_message(qp, qp->sq.peer, wqe, fragment, flight);
-	if (soft_is_streaming(qp->sq.peer))
-		soft_ring_claim_ahead(&qp->sq.peer->requests,
-				      fragment.flags & SOFT_MESSAGE_IN_DATA ? fragment.payload : 0);
-	soft_announce_messages(qp->sq.peer);
+	struct soft_peer *peer = qp->sq.peer;
+	bool in_data = fragment.flags & SOFT_MESSAGE_IN_DATA;
+
+	peer->flights[peer->requests.head % SOFT_RING_SLOTS] = flight;
+	soft_address_message(soft_ring_slot(&peer->requests), qp, wqe, flight.psn);
+	soft_ring_publish(&peer->requests,
+			  soft_head_for(qp, wqe, fragment.flags) |
+				  SOFT_HEAD(length, fragment.payload),
+			  in_data ? fragment.payload : 0);
+	if (soft_is_streaming(peer))
+		soft_ring_claim_ahead(&peer->requests, in_data ? fragment.payload : 0);
+	soft_announce_messages(peer);
 }
 
 _Static_assert((int)SOFT_SOLICITED == (int)SOFT_MESSAGE_SOLICITED &&
@@ -122,7 +124,7 @@ SOFT_INLINE enum soft_step soft_post_fragment(struct soft_qp *qp, const struct s
 	}
 	fragment.flags |= (sq->offset ? 0 : SOFT_MESSAGE_FIRST) | (last ? SOFT_MESSAGE_LAST : 0);
 	soft_post_message(qp, wqe, fragment,
-			  (struct soft_flight){ qp, sq->next, sq->offset, sq->psn, fragment.length,
+			  (struct soft_flight){ qp, sq->next, sq->psn, sq->offset, fragment.length,
 						last && qp->reliable, answered });
 	sq->psn = (sq->psn + soft_packets(fragment.length, qp->endpoint.view.mtu)) & SOFT_PSN_MASK;
 	if (answered)
@@ -169,45 +171,80 @@ SOFT_INLINE enum soft_step soft_transmit_short(struct soft_qp *qp, const struct 
 }
 
 /*
- * Puts the next request in a slot if it is a short send on a reliable connection, and likewise
- * those after it up to @end. Returns whether there were any. The queue points to their destination.
+ * Puts up to @most short sends in slots, from @wqe on, for as long as they are like it. Returns how
+ * many. @reach is for their key, or NULL if they are inline.
+ */
+SOFT_INLINE uint32_t soft_stamp_run(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t most,
+				    const struct soft_reach *reach)
+{
+	const struct soft_sq *sq = &qp->sq;
+	struct soft_message *slot = soft_ring_slot(&sq->peer->requests);
+	uint32_t position = sq->peer->requests.head, count = 0;
+	uint64_t head = soft_head_for(qp, wqe, SOFT_MESSAGE_WHOLE);
+	uint64_t next_head = head | SOFT_HEAD(flags, sq->in_flight ? 0 : SOFT_MESSAGE_RESTART);
+	uint16_t kind = soft_wqe_kind(wqe);
+
+	do {
+		uint32_t length = wqe->length;
+
+		if (length - 1 >= SOFT_SLOT_PAYLOAD ||
+		    (reach && unlikely(!soft_reach_covers(reach, wqe->sges, length))))
+			break;
+		soft_copy_few(slot->payload,
+			      reach ? soft_reach_pointer(reach, wqe->sges) : soft_wqe_data(wqe),
+			      length);
+		soft_address_message(slot, qp, wqe, (sq->psn + count) & SOFT_PSN_MASK);
+		soft_message_stamp(slot++, next_head | SOFT_HEAD(length, length), position + count);
+		if (unlikely(wqe->flags & SOFT_SIGNALED))
+			sq->peer->urgent_end = position + count + 1;
+		next_head = head;
+		wqe = soft_sq_after(sq, wqe);
+	} while (++count != most && soft_wqe_kind(wqe) == kind && soft_wqe_is_addressed(qp, wqe));
+	return count;
+}
+
+/*
+ * Sends the next request if it is a short send on a reliable connection, and likewise those after
+ * it up to @end. Returns whether there were any. The queue points to their destination.
  */
 SOFT_INLINE bool soft_transmit_run(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
 {
 	struct soft_sq *sq = &qp->sq;
 	struct soft_peer *peer = sq->peer;
 	struct soft_producer *ring = &peer->requests;
-	uint32_t first = sq->next, next = first, psn = sq->psn;
-	uint32_t last = first + soft_min(end - first, SOFT_RING_SLOTS - (ring->head - ring->tail));
-	uint8_t flags = SOFT_MESSAGE_WHOLE | (sq->in_flight ? 0 : SOFT_MESSAGE_RESTART);
+	struct soft_flight *flight = &peer->flights[ring->head % SOFT_RING_SLOTS];
+	uint32_t count = end - sq->next;
+	struct soft_reach reach;
 
-	if (last - first > 1 && wqe->length <= SOFT_SLOT_PAYLOAD)
-		for (uint32_t i = 0; i < soft_min(last - first, SOFT_SLOTS_AHEAD_IN_LIST); i++)
-			soft_ring_claim(ring, i);
-	while (next != last && wqe->length <= SOFT_SLOT_PAYLOAD &&
-	       !(wqe->flags & (SOFT_CALCULATED | SOFT_FENCE))) {
-
-		const void *data = soft_wqe_buffer(qp, wqe, false);
-
-		if (unlikely(!data))
-			break;
-		soft_copy_plain(soft_ring_slot(ring)->payload, data, wqe->length);
-		soft_write_message(qp, peer, wqe,
-				   (struct soft_fragment){ wqe->length, wqe->length, flags },
-				   (struct soft_flight){ qp, next, 0, psn, 0, true, false });
-		if (wqe->flags & SOFT_SIGNALED)
-			soft_peer_want_news(peer);
-		flags = SOFT_MESSAGE_WHOLE;
-		psn = (psn + 1) & SOFT_PSN_MASK;
-		wqe = soft_sq_wqe(sq, ++next);
-		if (next == last || !soft_wqe_follows(qp, wqe, SOFT_SENDS))
-			break;
-	}
-	if (unlikely(next == first))
+	if (wqe->length > SOFT_SLOT_PAYLOAD || (wqe->flags & (SOFT_CALCULATED | SOFT_FENCE)) ||
+	    unlikely(!soft_ring_has_room(ring, 0)))
 		return false;
-	sq->next = next;
-	sq->psn = psn;
-	sq->in_flight += next - first;
+	if (count > 1) {
+		count = soft_min(soft_min(count, soft_sq_until_wrap(sq)),
+				 soft_min(SOFT_RING_SLOTS - (ring->head - ring->tail),
+					  soft_ring_until_wrap(ring->head)));
+		for (uint32_t i = 0; i < soft_min(count, SOFT_SLOTS_AHEAD_IN_LIST); i++)
+			soft_prefetch_for_write(soft_ring_slot(ring) + i);
+	}
+	if (wqe->flags & SOFT_INLINED)
+		count = soft_stamp_run(qp, wqe, count, NULL);
+	else if (wqe->length && soft_reach_find(&reach, &qp->endpoint.context->keys,
+						wqe->sges->lkey, qp->endpoint.view.pd, false))
+		count = soft_stamp_run(qp, wqe, count, &reach);
+	else
+		count = 0;
+	if (unlikely(!count))
+		return false;
+
+	/* The books are kept while the messages travel. */
+	for (uint32_t i = 0; i < count; i++) {
+		flight[i] = (struct soft_flight){ qp, sq->next + i, (sq->psn + i) & SOFT_PSN_MASK,
+						  .completes = true };
+		soft_ring_pass(ring, 0);
+	}
+	sq->next += count;
+	sq->psn = (sq->psn + count) & SOFT_PSN_MASK;
+	sq->in_flight += count;
 	sq->one_sided_run = 0;
 	if (soft_is_streaming(peer))
 		soft_ring_claim_ahead(ring, 0);

@@ -29,10 +29,14 @@ bool soft_poll_contend(struct soft_cq *cq)
 
 bool soft_poll_idle(struct soft_context *context)
 {
-	uint64_t now = soft_now();
-	bool blocks_peer = soft_progress_blocks_peer(context);
+	uint64_t now;
+	bool blocks_peer;
 
-	if (soft_progress_idle(context, now) || !context->idle_since)
+	if (context->idle_polls % SOFT_IDLE_POLLS)
+		return false;
+	now = soft_now();
+	blocks_peer = soft_progress_blocks_peer(context, &context->node.record->poller_cpu);
+	if (soft_progress_idle(context, now) || context->idle_polls == SOFT_FIRST_IDLE_POLLS)
 		context->idle_since = now;
 	return blocks_peer && now - context->idle_since > YIELD_AFTER;
 }

@@ -10,6 +10,8 @@
 
 /* Empty polls between two looks at the clock. */
 #define SOFT_IDLE_POLLS 32
+/* And before the first: more than a round trip takes, so that a look delays no answer. */
+#define SOFT_FIRST_IDLE_POLLS 256
 
 struct soft_poll {
 	struct soft_cq *cq;
@@ -34,8 +36,8 @@ SOFT_INLINE bool soft_poll_begin(struct soft_poll *poll, struct soft_cq *cq)
 		return true;
 	soft_engine_count_poll(&context->engine);
 	if (soft_progress(context))
-		context->idle_since = 0;
-	else if (unlikely(++context->idle_polls % SOFT_IDLE_POLLS == 0))
+		context->idle_polls = 0;
+	else if (unlikely(++context->idle_polls >= SOFT_FIRST_IDLE_POLLS))
 		poll->yields = soft_poll_idle(context);
 	return true;
 }

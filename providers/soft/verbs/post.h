@@ -175,6 +175,7 @@ struct soft_cursor {
 	uint32_t mask, stride;
 	uint32_t next, limit;
 	uint32_t opcodes;
+	uint32_t max_inline, flags;
 };
 
 SOFT_INLINE struct soft_cursor soft_post_cursor(const struct soft_verbs_qp *qp)
@@ -188,35 +189,38 @@ SOFT_INLINE struct soft_cursor soft_post_cursor(const struct soft_verbs_qp *qp)
 				     soft_post_limit(qp),
 				     qp->qp.attr.qp_state >= IBV_QPS_RTS
 					     ? qp->rules.opcodes & SOFT_PLAIN_OPCODES
-					     : 0 };
+					     : 0,
+				     qp->rules.max_inline,
+				     qp->rules.flags };
 }
 
 /*
  * Builds a request of a classic opcode with one SGE, all but its target, immediate and destination.
  * Returns NULL for any other, and for one that must be refused.
  */
-SOFT_INLINE struct soft_wqe *soft_post_plain(const struct soft_verbs_qp *qp,
-					     const struct soft_cursor *cursor, uint64_t wr_id,
+SOFT_INLINE struct soft_wqe *soft_post_plain(const struct soft_cursor *cursor, uint64_t wr_id,
 					     unsigned int opcode, unsigned int flags,
 					     const struct ibv_sge *sge, int count)
 {
 	struct soft_wqe *wqe;
+	uint32_t length;
 
 	if (unlikely(opcode > SOFT_SEND_INV || !soft_is(opcode, cursor->opcodes) || count != 1 ||
 		     cursor->next == cursor->limit))
 		return NULL;
-	wqe = (void *)(cursor->wqes + (size_t)(cursor->next & cursor->mask) * cursor->stride);
-	if (!(flags & SOFT_INLINED))
-		wqe->sges[0] = *sge;
-	else if (likely(sge->length - 1 < qp->rules.max_inline && !soft_is(opcode, SOFT_ANSWERED)))
-		soft_copy_plain(soft_wqe_data(wqe), soft_pointer(sge->addr), sge->length);
-	else
-		return NULL;
+	wqe = soft_slot_at(cursor->wqes, cursor->mask, cursor->stride, cursor->next);
+	length = sge->length;
 	wqe->wr_id = wr_id;
 	wqe->opcode = opcode;
-	wqe->flags = (flags & SOFT_POSTED_FLAGS) | qp->rules.flags;
+	wqe->flags = (flags & SOFT_POSTED_FLAGS) | cursor->flags;
 	wqe->width = sizeof(uint64_t);
-	wqe->length = sge->length;
+	wqe->length = length;
+	if (!(flags & SOFT_INLINED))
+		wqe->sges[0] = *sge;
+	else if (unlikely(length - 1 >= cursor->max_inline || soft_is(opcode, SOFT_ANSWERED)))
+		return NULL;
+	else
+		soft_copy_plain(soft_wqe_data(wqe), soft_pointer(sge->addr), length);
 	return wqe;
 }
 

@@ -191,8 +191,8 @@ SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_c
 
 	if (unlikely(qp->qp.addressed != dc || wr->exp_send_flags > SOFT_POSTED_FLAGS))
 		return false;
-	wqe = soft_post_plain(qp, cursor, wr->wr_id, wr->exp_opcode, wr->exp_send_flags,
-			      wr->sg_list, wr->num_sge);
+	wqe = soft_post_plain(cursor, wr->wr_id, wr->exp_opcode, wr->exp_send_flags, wr->sg_list,
+			      wr->num_sge);
 	if (unlikely(!wqe))
 		return false;
 	SOFT_WQE_SET_TARGET(wqe, wr->exp_opcode, wr);

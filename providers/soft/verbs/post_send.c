@@ -80,7 +80,7 @@ SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_c
 {
 	struct soft_wqe *wqe = qp->qp.addressed
 				       ? NULL
-				       : soft_post_plain(qp, cursor, wr->wr_id, wr->opcode,
+				       : soft_post_plain(cursor, wr->wr_id, wr->opcode,
 							 wr->send_flags, wr->sg_list, wr->num_sge);
 
 	if (unlikely(!wqe))
