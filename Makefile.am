@@ -66,9 +66,6 @@ include exp/Makefile.inc
 include exp/ec/Makefile.inc
 include compat/Makefile.inc
 include providers/soft/Makefile.inc
-include providers/soft/faults/Makefile.inc
-include providers/soft/inspect/Makefile.inc
-include providers/soft/peer/Makefile.inc
 include tools/Makefile.inc
 include tests/Makefile.inc
 include tests/extras/Makefile.inc

@@ -22,6 +22,18 @@ static void open_and_close(void *state, uint64_t count)
 	}
 }
 
+static void open_and_use(void *state, uint64_t count)
+{
+	struct ibv_device *device = state;
+
+	while (count--) {
+		struct ibv_context *context = CREATE(ibv_open_device(device));
+
+		TRY(ibv_dealloc_pd(CREATE(ibv_alloc_pd(context))));
+		TRY(ibv_close_device(context));
+	}
+}
+
 static void connect_and_destroy(void *state, uint64_t count)
 {
 	const struct fixture *fixture = state;
@@ -55,13 +67,14 @@ double run_control_path(const struct run *run, unsigned rank)
 	};
 	double time;
 
-	if (run->work->op == OP_OPEN) {
+	if (run->work->op <= OP_FIRST_USE) {
 		/* The list keeps the device alive, while no context keeps it warm. */
 		struct ibv_device **list = CREATE(ibv_get_device_list(NULL));
 		struct ibv_device *device = fixture.host.context->device;
 
 		host_close(&fixture.host);
-		time = team_time(open_and_close, device, 1);
+		time = team_time(run->work->op == OP_OPEN ? open_and_close : open_and_use, device,
+				 1);
 		ibv_free_device_list(list);
 		return time;
 	}

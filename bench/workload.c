@@ -20,7 +20,7 @@ static const struct key {
 	{ "op", FIELD(op), "what to time or count",
 	  "send|write|write-imm|read|fadd|cswap|masked-fadd|masked-cswap|fill|relay|"
 	  "frames|tagged|rendezvous|all-to-all|ec-encode|ec-decode|ec-update|peer-direct|"
-	  "open|connect|register|qp-bytes|qp-fds|qp-maps|wakeups|detours",
+	  "open|first-use|connect|register|qp-bytes|qp-fds|qp-maps|wakeups|detours",
 	  0, 0 },
 	{ "mode", FIELD(mode), "a stream, or one at a time", "rate|latency", 0, 0 },
 	{ "transport", FIELD(transport), "QP type", "rc|uc|ud|xrc|dc", 0, 0 },

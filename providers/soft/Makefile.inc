@@ -23,6 +23,10 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/fabric/segment.h \
 	providers/soft/fabric/socket.c \
 	providers/soft/fabric/socket.h \
+	providers/soft/inspect/answer.c \
+	providers/soft/inspect/ask.c \
+	providers/soft/inspect/inspect.h \
+	providers/soft/inspect/report.h \
 	providers/soft/memory/arena.c \
 	providers/soft/memory/arena.h \
 	providers/soft/memory/atomic.c \
@@ -50,8 +54,22 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/transport/endpoint.h \
 	providers/soft/transport/engine.c \
 	providers/soft/transport/engine.h \
+	providers/soft/transport/ethernet/packet.c \
+	providers/soft/transport/ethernet/packet.h \
+	providers/soft/transport/ethernet/receive.c \
+	providers/soft/transport/ethernet/rss.c \
+	providers/soft/transport/ethernet/rss.h \
+	providers/soft/transport/ethernet/rules.c \
+	providers/soft/transport/ethernet/rules.h \
+	providers/soft/transport/ethernet/transmit.c \
+	providers/soft/transport/ethernet/wire.h \
 	providers/soft/transport/events.c \
 	providers/soft/transport/events.h \
+	providers/soft/transport/faults/faults.c \
+	providers/soft/transport/faults/faults.h \
+	providers/soft/transport/faults/plan.c \
+	providers/soft/transport/faults/plan.h \
+	providers/soft/transport/faults/traffic.c \
 	providers/soft/transport/flow.h \
 	providers/soft/transport/local.c \
 	providers/soft/transport/local.h \
@@ -76,6 +94,9 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/transport/retry.c \
 	providers/soft/transport/retry.h \
 	providers/soft/transport/rq.h \
+	providers/soft/transport/tags/list.c \
+	providers/soft/transport/tags/receive.c \
+	providers/soft/transport/tags/tags.h \
 	providers/soft/transport/timer.c \
 	providers/soft/transport/timer.h \
 	providers/soft/transport/transmit.c \
@@ -89,8 +110,17 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/verbs/cq.c \
 	providers/soft/verbs/dct.c \
 	providers/soft/verbs/dm.c \
+	providers/soft/verbs/ethernet/flow.c \
+	providers/soft/verbs/ethernet/objects.h \
+	providers/soft/verbs/ethernet/post.c \
+	providers/soft/verbs/ethernet/post.h \
+	providers/soft/verbs/ethernet/qp.c \
+	providers/soft/verbs/ethernet/specs.c \
+	providers/soft/verbs/ethernet/wq.c \
 	providers/soft/verbs/events.c \
 	providers/soft/verbs/families.c \
+	providers/soft/verbs/fault_plan.c \
+	providers/soft/verbs/fault_plan.h \
 	providers/soft/verbs/fork.c \
 	providers/soft/verbs/fork.h \
 	providers/soft/verbs/mr.c \
@@ -99,6 +129,11 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/verbs/objects.h \
 	providers/soft/verbs/ops.h \
 	providers/soft/verbs/pd.c \
+	providers/soft/verbs/peer_direct/direct.h \
+	providers/soft/verbs/peer_direct/peek.c \
+	providers/soft/verbs/peer_direct/range.c \
+	providers/soft/verbs/peer_direct/range.h \
+	providers/soft/verbs/peer_direct/trigger.c \
 	providers/soft/verbs/poll.c \
 	providers/soft/verbs/poll.h \
 	providers/soft/verbs/poll_ex.c \
@@ -115,6 +150,4 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/verbs/srq.c \
 	providers/soft/verbs/umr.c \
 	providers/soft/verbs/xrc.c
-
-include providers/soft/ethernet/Makefile.inc
-include providers/soft/tags/Makefile.inc
+libibverbs_exp_la_LIBADD += $(ISAL_LIBS)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "inspect/report.h"
 #include "verbs/context.h"
 #include "verbs/fork.h"
 #include "verbs/settings.h"
@@ -13,6 +14,13 @@
 
 /* Programs compare devices by address, so each is made once and kept. */
 static struct soft_device *known_devices;
+
+static int init_context(struct verbs_device *device, struct ibv_context *ibv, int cmd_fd)
+{
+	(void)cmd_fd;
+	to_transport(ibv)->answer_inquiry = soft_inspect_answer;
+	return soft_init_context(container_of(device, struct soft_device, verbs), ibv);
+}
 
 static struct soft_device *get_device(const char *name, uint64_t fabric_id, bool ethernet)
 {
@@ -31,7 +39,7 @@ static struct soft_device *get_device(const char *name, uint64_t fabric_id, bool
 				       .transport_type = IBV_TRANSPORT_IB },
 			   .sz = sizeof(device->verbs),
 			   .size_of_context = sizeof(struct soft_verbs_context),
-			   .init_context = soft_init_context,
+			   .init_context = init_context,
 			   .uninit_context = soft_uninit_context,
 			   .node_guid = soft_node_guid(&identity) },
 		.ethernet = ethernet,

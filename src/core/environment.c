@@ -41,6 +41,21 @@ void environment_destroy(struct environment *environment)
 	free(environment->variables);
 }
 
+/* Opening a device makes a dozen of these, and envz_get() would read every byte for each. */
+static const char *find(const struct environment *environment, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t at = 0; at < environment->length;
+	     at += strlen(environment->variables + at) + 1) {
+		const char *entry = environment->variables + at;
+
+		if (*entry == *name && !strncmp(entry, name, length) && entry[length] == '=')
+			return entry + length + 1;
+	}
+	return NULL;
+}
+
 static int copy_value(const char *found, char *value, size_t size)
 {
 	size_t needed;
@@ -78,7 +93,7 @@ int environment_set(struct environment *environment, const char *name, const cha
 	int error;
 
 	lock_environments();
-	present = envz_get(environment->variables, environment->length, name);
+	present = find(environment, name);
 	if (present && !overwrite)
 		error = strcmp(present, value) ? EEXIST : 0;
 	else

@@ -6,6 +6,7 @@
 #include "src/core/devices.h"
 #include "src/core/loader.h"
 #include "src/core/settings.h"
+#include "src/core/shared_pages.h"
 #include "src/front/front.h"
 
 struct device_list {
@@ -41,6 +42,8 @@ static int join_lists(struct ibv_device **stock, int shown, struct ibv_device **
 	listing_stock_only = false;
 	if (own_count < 0)
 		return own_count;
+	if (own_count)
+		shared_pages_remove_orphans();
 
 	list = allocate(sizeof(*list), "a device list");
 	if (!list)

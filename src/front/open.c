@@ -5,7 +5,6 @@
 
 #include "compat/legacy.h"
 #include "src/core/devices.h"
-#include "src/core/shared_pages.h"
 #include "src/core/stable_ops.h"
 #include "src/front/front.h"
 
@@ -95,7 +94,6 @@ static struct ibv_context *open_own(const struct own_device *own)
 	struct context_record *record;
 	int cmd_fd = -1;
 
-	shared_pages_remove_orphans();
 	if (own->has_kernel) {
 		char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX];
 

@@ -89,6 +89,34 @@ static void fill_shm(void)
 	close(fd);
 }
 
+TEST(a_context_joins_the_fabric_with_its_first_object)
+{
+	struct ibv_device **devices;
+	struct ibv_context *context;
+	struct ibv_port_attr port;
+	size_t threads;
+
+	require_private_shm("64m");
+	devices = made(ibv_get_device_list(NULL));
+	threads = count_paths("/proc/self/task/*");
+	context = made(ibv_open_device(devices[0]));
+	expect_ok(ibv_query_port(context, 1, &port));
+	expect_ok(ibv_exp_setenv(context, "IBV_SOFT_FAULTS", "max_pd=1", 1));
+	expect_eq(count_paths("/dev/shm/*"), 0);
+	expect_eq(count_paths("/proc/self/task/*"), threads);
+
+	/* A join that has failed is tried again. */
+	exhaust_descriptors();
+	expect_null(ibv_alloc_pd(context), EMFILE);
+	restore_descriptors();
+	made(ibv_alloc_pd(context));
+	expect_null(ibv_alloc_pd(context), ENOMEM);
+	expect_eq(count_paths("/dev/shm/*/*/registry"), 1);
+	expect_ok(ibv_close_device(context));
+	ibv_free_device_list(devices);
+	expect_eq(count_paths("/dev/shm/*"), 0);
+}
+
 TEST(a_full_shm_refuses_a_new_fabric)
 {
 	require_private_shm("4m");

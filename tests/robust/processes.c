@@ -29,6 +29,7 @@ static void *keep_configuring(void *unused)
 		/* No listing: stock libibverbs would hold a lock of its own across the fork. */
 		struct ibv_context *context = made(ibv_open_device(client->context->device));
 
+		made(ibv_alloc_pd(context));
 		for (int i = 0; i < 50; i++) {
 			expect_ok(ibv_exp_setenv(context, "IBV_SOFT_PART_ID", "7", 1));
 			expect_ok(ibv_exp_setenv(client->context, "IBV_SOFT_PART_ID", "7", 1));

@@ -116,6 +116,13 @@ struct ibv_context *try_open(void)
 		if (!strcmp(ibv_get_device_name(*device), tested_device()))
 			context = ibv_open_device(*device);
 	ibv_free_device_list(devices);
+	if (context && !ibv_alloc_pd(context)) {
+		int error = errno;
+
+		expect_ok(ibv_close_device(context));
+		errno = error;
+		return NULL;
+	}
 	return context;
 }
 

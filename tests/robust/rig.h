@@ -27,7 +27,7 @@ void expect_clean_fabric(void);
 pid_t start_child(void (*body)(void *argument), void *argument);
 void expect_child_passes(pid_t child);
 
-/* Opens the tested device, or returns NULL with errno. */
+/* Opens the tested device and makes a first object, or returns NULL with errno. */
 struct ibv_context *try_open(void);
 /* The last refusal mentions @words. */
 #define expect_reason(words) expect(strstr(ibv_exp_last_error(), words))

@@ -150,6 +150,7 @@ struct ibv_context *open_device(const char *name)
 	ibv_free_device_list(devices);
 	if (!context)
 		fail_test("no device is named %s", name);
+	expect_ok(ibv_dealloc_pd(made(ibv_alloc_pd(context))));
 	return context;
 }
 

@@ -118,6 +118,7 @@ struct end {
 };
 
 /* Opens a device by name. The caller closes it. */
+/* Also makes a first object, with which the software device joins its fabric. */
 struct ibv_context *open_device(const char *name);
 
 /* A context, PD, buffer and CQs with no QP yet. It is closed when the test ends. */

@@ -9,11 +9,10 @@
 /* Withdrawing the bias costs about as much as this many turns of the plain mutex. */
 #define STREAK_FOR_BIAS 512
 
-void soft_lock_init(struct soft_lock *lock, bool may_bias)
+void soft_lock_init(struct soft_lock *lock)
 {
 	memset(lock, 0, sizeof(*lock));
 	lock->mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	lock->may_bias = may_bias;
 	lock->streak_for_bias = STREAK_FOR_BIAS;
 	store_release(&lock->bias, &lock->nobody);
 }

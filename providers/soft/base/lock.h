@@ -26,7 +26,7 @@ struct soft_seat {
 struct soft_lock {
 	struct soft_seat *_Atomic bias;
 	_Atomic uint32_t waiters;
-	bool may_bias;
+	bool may_bias; /* set it, with the lock held, once soft_barrier_process() works */
 	uint32_t streak, streak_for_bias;
 	void *last_thread;
 	struct soft_seat nobody;
@@ -37,7 +37,7 @@ struct soft_lock {
 /* What to pass to soft_unlock(): a seat, or NULL for the mutex. */
 typedef struct soft_seat *soft_hold;
 
-void soft_lock_init(struct soft_lock *lock, bool may_bias);
+void soft_lock_init(struct soft_lock *lock);
 
 /* With the lock held: the application promises one thread, so the next to come gets the bias. */
 void soft_lock_expect_one_thread(struct soft_lock *lock);

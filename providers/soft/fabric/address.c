@@ -26,22 +26,38 @@ static int unless_hidden(int error)
 	return error == ENOENT || error == EACCES ? 0 : error;
 }
 
+/* The text does not change, so threads that race to read it agree. */
+static int read_boot(uint64_t *hash)
+{
+	static _Atomic uint64_t known;
+	char text[40] = "";
+	int fd, error = 0;
+
+	*hash = load_relaxed(&known);
+	if (*hash)
+		return 0;
+	fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || read(fd, text, sizeof(text)) < 0)
+		error = unless_hidden(errno);
+	if (fd >= 0)
+		close(fd);
+	*hash = soft_hash(SOFT_HASH_SEED, text, sizeof(text));
+	if (!error)
+		store_relaxed(&known, *hash);
+	return error;
+}
+
 int soft_fabric_id(const char *fabric_name, uint64_t *id)
 {
 	SOFT_UNCANCELLABLE;
 	struct {
-		char boot_id[40];
+		uint64_t boot;
 		uint64_t shm_device; /* containers share a boot, and often a user id */
 		uint64_t user;
 	} origin = { .user = geteuid() };
-	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 	struct stat status = { 0 };
-	int error = 0;
+	int error = read_boot(&origin.boot);
 
-	if (fd < 0 || read(fd, origin.boot_id, sizeof(origin.boot_id)) < 0)
-		error = unless_hidden(errno);
-	if (fd >= 0)
-		close(fd);
 	if (!error && stat(SOFT_SHM_ROOT, &status))
 		error = unless_hidden(errno);
 	origin.shm_device = status.st_dev;

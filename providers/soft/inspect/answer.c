@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/system.h"
-#include "faults/faults.h"
+#include "transport/faults/faults.h"
 #include "inspect/report.h"
 #include "verbs/context.h"
 

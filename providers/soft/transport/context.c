@@ -47,34 +47,58 @@ static int refuse_fabric(struct soft_context *context, int error)
 
 int soft_context_open(struct soft_context *context, struct ibv_context *ibv)
 {
-	bool has_barriers = soft_barriers_register();
-	int error;
-
 	context->ibv = ibv;
-	soft_lock_init(&context->lock, has_barriers);
+	soft_lock_init(&context->lock);
 	init_lists(context);
+	soft_engine_init(&context->engine);
 	ibv->async_fd = soft_event_fd_create();
 	if (ibv->async_fd < 0)
 		return verbs_exp_refuse(ibv, errno, "cannot create async_fd: %m");
-	context->endpoints = soft_sparse_alloc(ENDPOINTS_SIZE);
-	if (!context->endpoints || soft_keys_init(&context->keys, &context->node)) {
-		error = verbs_exp_refuse(ibv, ENOMEM, "no memory for the context's tables");
-		goto free_tables;
-	}
-	error = soft_node_open(&context->node, context->addresses.identity.fabric_id, has_barriers);
-	if (!error) {
-		error = soft_engine_start(context);
-		if (!error)
-			return 0;
-		soft_node_close(&context->node);
-	}
-	refuse_fabric(context, error);
+	return 0;
+}
 
-free_tables:
+static void free_tables(struct soft_context *context)
+{
 	soft_keys_destroy(&context->keys);
 	soft_sparse_free(context->endpoints, ENDPOINTS_SIZE);
-	close(ibv->async_fd);
+	context->keys.table = NULL;
+	context->endpoints = NULL;
+}
+
+static int start_node(struct soft_context *context)
+{
+	bool has_barriers = soft_barriers_register();
+	int error =
+		soft_node_open(&context->node, context->addresses.identity.fabric_id, has_barriers);
+
+	if (error)
+		return error;
+	context->lock.may_bias = has_barriers;
+	error = soft_engine_start(context);
+	if (error)
+		soft_node_close(&context->node);
 	return error;
+}
+
+int soft_context_join(struct soft_context *context)
+{
+	SOFT_UNCANCELLABLE;
+	int error;
+
+	if (context->joined)
+		return 0;
+	context->endpoints = soft_sparse_alloc(ENDPOINTS_SIZE);
+	if (!context->endpoints || soft_keys_init(&context->keys, &context->node)) {
+		free_tables(context);
+		return verbs_exp_refuse(context->ibv, ENOMEM, "no memory for the context's tables");
+	}
+	error = start_node(context);
+	if (error) {
+		free_tables(context);
+		return refuse_fabric(context, error);
+	}
+	context->joined = true;
+	return 0;
 }
 
 static void drop_peers(struct soft_context *context)
@@ -91,12 +115,13 @@ void soft_context_close(struct soft_context *context)
 {
 	if (context->engine.started)
 		soft_engine_stop(context);
-	drop_peers(context);
-	soft_events_discard(context, NULL);
-	soft_deliveries_free(context);
-	soft_node_close(&context->node);
-	soft_keys_destroy(&context->keys);
-	soft_sparse_free(context->endpoints, ENDPOINTS_SIZE);
+	if (context->joined) {
+		drop_peers(context);
+		soft_events_discard(context, NULL);
+		soft_deliveries_free(context);
+		soft_node_close(&context->node);
+		free_tables(context);
+	}
 	close(context->ibv->async_fd);
 }
 
@@ -104,13 +129,15 @@ void soft_context_disown(struct soft_context *context)
 {
 	int async_fd = soft_event_fd_create();
 
-	soft_lock_init(&context->lock, false);
+	soft_lock_init(&context->lock);
 	context->engine.started = false;
 	context->engine.dozing = false;
 	if (async_fd >= 0) {
 		dup3(async_fd, context->ibv->async_fd, O_CLOEXEC);
 		close(async_fd);
 	}
+	if (!context->joined)
+		return;
 	soft_node_disown(&context->node);
 	drop_peers(context);
 }

@@ -6,6 +6,8 @@
 #ifndef SOFT_TRANSPORT_CONTEXT_H
 #define SOFT_TRANSPORT_CONTEXT_H
 
+#include <sched.h>
+
 #include "base/lock.h"
 #include "fabric/address.h"
 #include "memory/key.h"
@@ -31,6 +33,7 @@ struct soft_engine {
 	atomic_bool stopping;
 	bool dozing; /* it must be told of new work */
 	bool started;
+	cpu_set_t cpus; /* of the thread that opened the device */
 };
 
 /* Refused DC connection attempts on one port. */
@@ -71,6 +74,10 @@ struct soft_context {
 	uint32_t qkey_violations;
 	struct soft_station *station; /* from its first flow rule or work queue on */
 
+	/* Fills in the file that a greeting from SOFT_REGISTRY_NODE has brought. */
+	void (*answer_inquiry)(struct soft_context *context, int fd);
+
+	bool joined; /* until then it has no node, keys or endpoints */
 	bool use_direct, use_process_vm;
 	uint32_t max_message;
 	struct soft_addresses addresses;
@@ -81,6 +88,12 @@ struct soft_context {
 /* These two run without the lock. */
 int soft_context_open(struct soft_context *context, struct ibv_context *ibv);
 void soft_context_close(struct soft_context *context);
+
+/*
+ * Joins the fabric and starts the engine, unless that has been done. Returns 0 or refuses. Many
+ * programs open every device just to query it, so this waits until the context needs it.
+ */
+int soft_context_join(struct soft_context *context);
 
 /* In a child of fork, which has neither the engine nor the right to speak for the node. */
 void soft_context_disown(struct soft_context *context);

@@ -2,7 +2,6 @@
 /* What a completion can set off: events, moderation, waiting queues and overflow. */
 #include "transport/cq.h"
 
-#include "peer/direct.h"
 #include "transport/endpoint.h"
 #include "transport/engine.h"
 #include "transport/timer.h"
@@ -64,16 +63,16 @@ void soft_cq_attend(struct soft_cq *cq, struct soft_cqe *cqe, bool solicited)
 		soft_list_splice(&cq->context->runnable, &cq->waiters);
 		soft_engine_alert(cq->context);
 	}
-	if (cq->peeks)
-		soft_peeks_announce(cq->peeks);
-	cq->attentive = cq->timestamps || cq->arming || cq->peeks;
+	if (cq->observer)
+		cq->observer->announce(cq->observer);
+	cq->attentive = cq->timestamps || cq->arming || cq->observer;
 }
 
 bool soft_cq_hides_oldest(const struct soft_cq *cq)
 {
 	/* Hardware tells new entries by a bit that flips each lap, so one lap behind sees none. */
 	return ((soft_cq_count(cq) - 1) & (cq->mask + 1)) ||
-	       (cq->peeks && soft_peeks_hold_oldest(cq->peeks));
+	       (cq->observer && cq->observer->holds_oldest(cq->observer));
 }
 
 bool soft_cq_overflow(struct soft_cq *cq, struct soft_endpoint *endpoint)

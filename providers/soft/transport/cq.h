@@ -43,6 +43,14 @@ enum soft_arming {
 	SOFT_ARMED,
 };
 
+/* Another party that reads a CQ, such as a peer device. */
+struct soft_cq_observer {
+	/* Called after each new entry. */
+	void (*announce)(struct soft_cq_observer *observer);
+	/* Whether it has yet to see the oldest entry. If so, sets errno. */
+	bool (*holds_oldest)(struct soft_cq_observer *observer);
+};
+
 struct soft_cq {
 	struct soft_context *context;
 	struct soft_cqe *entries;
@@ -61,9 +69,9 @@ struct soft_cq {
 	struct soft_event_source source;
 
 	struct soft_gate gate;
-	uint32_t purged;	  /* entries produced but removed unpolled */
-	struct soft_list waiters; /* send queues held up by a wait request */
-	struct soft_peeks *peeks; /* if a peer waits for its entries */
+	uint32_t purged;		   /* entries produced but removed unpolled */
+	struct soft_list waiters;	   /* send queues held up by a wait request */
+	struct soft_cq_observer *observer; /* or NULL */
 };
 
 void soft_cq_init(struct soft_cq *cq, struct soft_context *context, struct soft_cqe *entries,

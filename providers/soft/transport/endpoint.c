@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "faults/faults.h"
+#include "transport/faults/faults.h"
 #include "transport/timer.h"
 
 void soft_endpoint_init(struct soft_context *context, struct soft_endpoint *endpoint,

@@ -230,6 +230,8 @@ static void *run(void *argument)
 	if (error)
 		return NULL;
 	prctl(PR_SET_NAME, "ibv_soft");
+	/* The thread that started us may since have been pinned to one CPU. */
+	sched_setaffinity(0, sizeof(context->engine.cpus), &context->engine.cpus);
 	soft_thread_expedite();
 	/* The default slack is longer than the shortest RNR and moderation timers. */
 	prctl(PR_SET_TIMERSLACK, 10 * SOFT_USEC);
@@ -245,6 +247,12 @@ static void *run(void *argument)
 	return NULL;
 }
 
+void soft_engine_init(struct soft_engine *engine)
+{
+	engine->armed_at = -POLLS_AFTER_ARMING;
+	sched_getaffinity(0, sizeof(engine->cpus), &engine->cpus);
+}
+
 int soft_engine_start(struct soft_context *context)
 {
 	struct launch launch = { .context = context };
@@ -257,8 +265,6 @@ int soft_engine_start(struct soft_context *context)
 	pthread_attr_init(&attr);
 	error = pthread_attr_setsigmask_np(&attr, &all);
 	sem_init(&launch.claimed, 0, 0);
-	context->engine.armed_at = -POLLS_AFTER_ARMING;
-	context->engine.started = true;
 	if (!error)
 		error = pthread_create(&context->engine.thread, &attr, run, &launch);
 	pthread_attr_destroy(&attr);
@@ -270,6 +276,7 @@ int soft_engine_start(struct soft_context *context)
 			pthread_join(context->engine.thread, NULL);
 	}
 	sem_destroy(&launch.claimed);
+	context->engine.started = !error;
 	return error;
 }
 

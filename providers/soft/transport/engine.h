@@ -10,8 +10,10 @@
 
 #include "transport/context.h"
 
-/* These two run without the lock. Starting also claims the node. */
+void soft_engine_init(struct soft_engine *engine);
+/* Also claims the node. */
 int soft_engine_start(struct soft_context *context);
+/* Runs without the lock. */
 void soft_engine_stop(struct soft_context *context);
 
 void soft_engine_wake(struct soft_context *context);

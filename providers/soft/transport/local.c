@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "ethernet/wire.h"
-#include "tags/tags.h"
+#include "transport/ethernet/wire.h"
+#include "transport/tags/tags.h"
 
 #define WRITING_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "inspect/report.h"
 #include "transport/engine.h"
 #include "transport/replies.h"
 #include "transport/requester.h"
@@ -147,7 +146,7 @@ void soft_peers_receive_greetings(struct soft_context *context)
 		struct soft_peer *peer = asks ? NULL : greeted_by(context, &greeting);
 
 		if (asks)
-			soft_inspect_answer(context, greeting.segment_fd);
+			context->answer_inquiry(context, greeting.segment_fd);
 		if (peer) {
 			accept_greeting(peer, &greeting);
 			continue;

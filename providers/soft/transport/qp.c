@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "tags/tags.h"
+#include "transport/tags/tags.h"
 #include "transport/local.h"
 #include "transport/requester.h"
 #include "transport/retry.h"

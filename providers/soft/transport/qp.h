@@ -68,6 +68,7 @@ struct soft_qp {
 	struct soft_rq rq;
 	struct ibv_qp_attr attr; /* with the state */
 	struct soft_route route;
+	struct soft_wire *wire; /* of a raw packet QP */
 };
 
 static inline struct soft_qp *soft_endpoint_qp(struct soft_endpoint *endpoint)

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "faults/faults.h"
+#include "transport/faults/faults.h"
 #include "transport/local.h"
 #include "transport/replies.h"
 

@@ -2,7 +2,7 @@
 /* Running send queues: order, destinations and fairness. */
 #include "transport/requester.h"
 
-#include "faults/faults.h"
+#include "transport/faults/faults.h"
 #include "transport/bypass.h"
 #include "transport/engine.h"
 #include "transport/local.h"

@@ -2,10 +2,10 @@
 /* Admitting requests, and executing the one-sided ones. */
 #include "transport/responder.h"
 
-#include "faults/faults.h"
-#include "ethernet/wire.h"
+#include "transport/faults/faults.h"
+#include "transport/ethernet/wire.h"
 #include "memory/atomic.h"
-#include "tags/tags.h"
+#include "transport/tags/tags.h"
 #include "transport/flow.h"
 #include "transport/receive.h"
 #include "transport/xrc.h"

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "ethernet/objects.h"
+#include "verbs/ethernet/objects.h"
 #include "transport/progress.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
@@ -86,7 +86,7 @@ static int attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t l
 	uint32_t members;
 	size_t group;
 
-	if (to_qp(ibv)->wire)
+	if (to_qp(ibv)->qp.wire)
 		return soft_wire_join(to_qp(ibv), mac_of(gid));
 	if (check_group(ibv, gid, lid))
 		return EINVAL;
@@ -134,7 +134,7 @@ static int detach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t l
 	struct soft_record *record;
 	SOFT_LOCKED(context);
 
-	if (to_qp(ibv)->wire)
+	if (to_qp(ibv)->qp.wire)
 		return soft_wire_leave(to_qp(ibv), mac_of(gid));
 	if (check_group(ibv, gid, lid))
 		return EINVAL;

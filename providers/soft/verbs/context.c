@@ -3,6 +3,7 @@
 #include "verbs/context.h"
 
 #include "transport/progress.h"
+#include "verbs/fault_plan.h"
 #include "verbs/fork.h"
 #include "verbs/ops.h"
 #include "verbs/settings.h"
@@ -53,42 +54,44 @@ static int read_settings(struct soft_device *device, struct ibv_context *ibv)
 	return 0;
 }
 
-static void arm_faults(struct soft_verbs_context *context, const struct soft_fault_plan *plan,
-		       const struct soft_limits *limits)
+static int change_faults(struct ibv_context *ibv, const char *text, bool apply)
 {
+	struct soft_verbs_context *context = to_verbs_context(ibv);
+	struct soft_limits limits = soft_device_limits;
+	struct soft_fault_plan plan;
 	SOFT_LOCKED(&context->transport);
+	int error = soft_fault_plan_parse(ibv, text, &plan, &limits);
 
-	soft_progress_settle(&context->transport);
-	context->limits = *limits;
-	context->transport.max_message = limits->message;
-	soft_faults_arm(&context->faults, plan);
+	/* A fault that is timed needs the engine. */
+	if (!error && plan.count)
+		error = soft_context_join(&context->transport);
+	if (error || !apply)
+		return error;
+	context->limits = limits;
+	context->transport.max_message = limits.message;
+	if (context->transport.joined) {
+		soft_progress_settle(&context->transport);
+		soft_faults_arm(&context->faults, &plan);
+	}
+	return 0;
 }
 
 static int change_setting(struct ibv_context *ibv, const char *name, const char *value, bool apply)
 {
-	struct soft_limits limits = soft_device_limits;
-	struct soft_fault_plan plan;
-
 	if (strcmp(name, soft_settings[SOFT_SETTING_FAULTS].name) != 0)
 		return 0;
-	if (soft_fault_plan_parse(ibv, value, &plan, &limits))
-		return EINVAL;
-	if (apply)
-		arm_faults(to_verbs_context(ibv), &plan, &limits);
-	return 0;
+	return change_faults(ibv, value, apply);
 }
 
-int soft_init_context(struct verbs_device *device, struct ibv_context *ibv, int cmd_fd)
+int soft_init_context(struct soft_device *device, struct ibv_context *ibv)
 {
 	SOFT_UNCANCELLABLE;
 	struct soft_verbs_context *context = to_verbs_context(ibv);
-	const struct verbs_exp_setting *faults = &soft_settings[SOFT_SETTING_FAULTS];
-	char plan[VERBS_MAX_ENV_VAL];
-	int error = read_settings(container_of(device, struct soft_device, verbs), ibv)
-			    ?: verbs_exp_read_text(ibv, faults, plan, sizeof(plan))
-			    ?: change_setting(ibv, faults->name, plan, false);
+	char faults[VERBS_MAX_ENV_VAL];
+	int error = read_settings(device, ibv)
+			    ?: verbs_exp_read_text(ibv, &soft_settings[SOFT_SETTING_FAULTS], faults,
+						   sizeof(faults));
 
-	(void)cmd_fd;
 	if (error)
 		return error;
 	soft_faults_init(&context->faults, &context->transport);
@@ -102,11 +105,15 @@ int soft_init_context(struct verbs_device *device, struct ibv_context *ibv, int 
 	soft_fork_unblock();
 	if (error)
 		return error;
+	error = change_faults(ibv, faults, true);
+	if (error) {
+		soft_uninit_context(&device->verbs, ibv);
+		return error;
+	}
 
-	change_setting(ibv, faults->name, plan, true);
 	verbs_exp_watch_settings(ibv, change_setting);
 	/* Programs duplicate this descriptor, and expect it to be one. */
-	ibv->cmd_fd = context->transport.node.segment_fd;
+	ibv->cmd_fd = ibv->async_fd;
 	ibv->num_comp_vectors = COMPLETION_VECTORS;
 #define SET_OPS(file) soft_set_##file##_ops(ibv);
 	SOFT_FOR_EACH_OPS_FILE(SET_OPS)

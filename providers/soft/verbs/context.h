@@ -3,7 +3,7 @@
 #ifndef SOFT_VERBS_CONTEXT_H
 #define SOFT_VERBS_CONTEXT_H
 
-#include "faults/faults.h"
+#include "transport/faults/faults.h"
 #include "memory/arena.h"
 #include "transport/context.h"
 
@@ -63,7 +63,7 @@ static inline struct soft_context *to_transport(struct ibv_context *context)
 	return &to_verbs_context(context)->transport;
 }
 
-int soft_init_context(struct verbs_device *device, struct ibv_context *ibv, int cmd_fd);
+int soft_init_context(struct soft_device *device, struct ibv_context *ibv);
 void soft_uninit_context(struct verbs_device *device, struct ibv_context *ibv);
 
 /* The head of every object. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Creating, changing and destroying completion queues. */
-#include "peer/direct.h"
+#include "verbs/peer_direct/direct.h"
 #include "transport/local.h"
 #include "transport/timer.h"
 #include "verbs/objects.h"
@@ -29,7 +29,7 @@ static void release_cq(struct soft_verbs_context *context, void *object)
 	(void)context;
 	if (cq->cq.context)
 		silence(&cq->cq);
-	soft_peeks_destroy(cq->cq.peeks);
+	soft_peeks_destroy(cq->cq.observer);
 	soft_buffer_free(&cq->buffer);
 	if (cq->parent_domain)
 		to_pd(cq->parent_domain)->object.users--;
@@ -125,7 +125,7 @@ static int resize_cq(struct ibv_cq *ibv, int cqe)
 	uint32_t slots, held = soft_min(soft_cq_count(&cq->cq), cq->cq.mask + 1);
 	struct soft_buffer buffer;
 
-	if (soft_require(ibv->context, !cq->cq.peeks, "a peer-direct CQ cannot be resized") ||
+	if (soft_require(ibv->context, !cq->cq.observer, "a peer-direct CQ cannot be resized") ||
 	    soft_require(ibv->context, cqe > 0 && (uint32_t)cqe >= held,
 			 "cqe must be positive, and cover the %u entries that the CQ holds",
 			 held) ||

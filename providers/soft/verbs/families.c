@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* The QP and CQ families of ibv_exp_query_intf. */
-#include "ethernet/post.h"
-#include "ethernet/wire.h"
+#include "verbs/ethernet/post.h"
+#include "transport/ethernet/wire.h"
 #include "verbs/ops.h"
 #include "verbs/poll.h"
 #include "verbs/post.h"
@@ -17,7 +17,7 @@ static SOFT_NOINLINE int make_frame(struct soft_verbs_qp *qp, struct soft_wqe *w
 	bool checksums = flags & IBV_EXP_QP_BURST_IP_CSUM;
 	struct ibv_context *ibv = qp->ibv.context;
 
-	if (soft_require(ibv, qp->wire, "only a raw packet QP can insert a VLAN tag") ||
+	if (soft_require(ibv, qp->qp.wire, "only a raw packet QP can insert a VLAN tag") ||
 	    soft_require(ibv, first_length > INLINE_HEADER,
 			 "a frame's first buffer must be longer than %d bytes", INLINE_HEADER))
 		return EINVAL;

@@ -46,7 +46,6 @@ static void in_child(void)
 	soft_list_for_each(context, &contexts, struct soft_verbs_context, member) {
 		soft_unlock(&context->transport.lock, NULL);
 		soft_context_disown(&context->transport);
-		context->transport.ibv->cmd_fd = -1;
 	}
 	soft_fork_unblock();
 	errno = saved_errno;

@@ -36,6 +36,8 @@ void *soft_object_create(struct ibv_context *ibv, enum soft_kind kind, size_t si
 				 context->limits.objects[kind]);
 		return NULL;
 	}
+	if (soft_context_join(&context->transport))
+		return NULL;
 	object = calloc(1, size);
 	if (!object) {
 		verbs_exp_refuse(ibv, ENOMEM, "no memory for the object");

@@ -145,7 +145,6 @@ struct soft_verbs_qp {
 
 	struct soft_trigger *trigger; /* if a peer starts its sends */
 	struct soft_object *used[4];
-	struct soft_wire *wire;	    /* of a raw packet QP */
 	struct soft_xrc_handle xrc; /* of an XRC target, which has no queues */
 };
 

@@ -3,7 +3,7 @@
  * ibv_start_poll and its readers. The application's code runs between the calls, so a batch does
  * not hold the context's lock: it claims the CQ, and reads a copy of the current entry.
  */
-#include "ethernet/wire.h"
+#include "transport/ethernet/wire.h"
 #include "verbs/poll.h"
 
 static SOFT_NOINLINE void copy_details(struct soft_verbs_cq *cq, const struct soft_cqe *cqe)

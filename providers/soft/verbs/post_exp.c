@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* ibv_exp_post_send. */
-#include "ethernet/post.h"
+#include "verbs/ethernet/post.h"
 #include "verbs/ops.h"
 #include "verbs/post.h"
 

@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "base/system.h"
-#include "ethernet/post.h"
+#include "verbs/ethernet/post.h"
 #include "transport/progress.h"
 #include "verbs/ops.h"
 #include "verbs/post.h"

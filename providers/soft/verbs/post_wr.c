@@ -3,7 +3,7 @@
  * The ibv_wr_* interface. The application's code runs between its calls, so a batch does not hold
  * the context's lock: it claims the QP, and builds in slots that are not yet posted.
  */
-#include "ethernet/post.h"
+#include "verbs/ethernet/post.h"
 #include "verbs/post.h"
 
 static void wr_start(struct ibv_qp_ex *ex)
@@ -233,7 +233,7 @@ int soft_qp_set_ex_ops(struct soft_verbs_qp *qp, uint64_t send_ops_flags)
 	struct ibv_qp_ex *ex = &qp->ex;
 
 	if ((send_ops_flags &
-	     ~(classic | IBV_QP_EX_WITH_ATOMIC_WRITE | (qp->wire ? IBV_QP_EX_WITH_TSO : 0))) ||
+	     ~(classic | IBV_QP_EX_WITH_ATOMIC_WRITE | (qp->qp.wire ? IBV_QP_EX_WITH_TSO : 0))) ||
 	    (opcodes & ~qp->rules.opcodes))
 		return verbs_exp_refuse(
 			qp->qp.endpoint.context->ibv, EOPNOTSUPP,
@@ -241,9 +241,9 @@ int soft_qp_set_ex_ops(struct soft_verbs_qp *qp, uint64_t send_ops_flags)
 	qp->extended = true;
 	qp->batch.opcodes = opcodes | (send_ops_flags & IBV_QP_EX_WITH_TSO ? SOFT_OP(TSO) : 0);
 	ex->wr_start = wr_start;
-	ex->wr_complete = qp->wire ? wr_complete_frames : wr_complete;
+	ex->wr_complete = qp->qp.wire ? wr_complete_frames : wr_complete;
 	ex->wr_abort = wr_abort;
-	ex->wr_send = qp->wire ? wr_send_frame : wr_send;
+	ex->wr_send = qp->qp.wire ? wr_send_frame : wr_send;
 	ex->wr_send_imm = wr_send_imm;
 	ex->wr_send_inv = wr_send_inv;
 	ex->wr_send_tso = wr_send_tso;

@@ -2,10 +2,10 @@
 /* Creating and destroying queue pairs. */
 #include <stdlib.h>
 
-#include "ethernet/objects.h"
+#include "verbs/ethernet/objects.h"
 #include "memory/atomic.h"
-#include "tags/tags.h"
-#include "peer/direct.h"
+#include "transport/tags/tags.h"
+#include "verbs/peer_direct/direct.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 #include "verbs/settings.h"
@@ -66,7 +66,7 @@ static void release_qp(struct soft_verbs_context *context, void *object)
 
 	retire(context, qp);
 	free(qp->qp.endpoint.tags);
-	soft_wire_destroy(qp->wire);
+	soft_wire_destroy(qp->qp.wire);
 	soft_trigger_destroy(qp->trigger);
 	soft_buffer_free(&qp->send_buffer);
 	soft_buffer_free(&qp->recv_buffer);
@@ -154,7 +154,7 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 		.cross_channel = extras->flags &
 				 (IBV_EXP_QP_CREATE_CROSS_CHANNEL | IBV_EXP_QP_CREATE_EC_PARITY_EN),
 	};
-	if (rules->cross_channel && type->transport != SOFT_UD && !qp->wire)
+	if (rules->cross_channel && type->transport != SOFT_UD && !qp->qp.wire)
 		rules->opcodes |= SOFT_CROSS_CHANNEL_OPS;
 	if ((extras->flags & IBV_EXP_QP_CREATE_UMR) && qp->qp.reliable)
 		rules->opcodes |= SOFT_UMR_OPS;
@@ -169,7 +169,7 @@ static int make_send_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_ex 
 					soft_atomic_operands_size(false, true, rules->max_atomic));
 	if (qp->qp.addressed)
 		room += soft_max(sizeof(struct soft_destination),
-				 qp->wire ? qp->wire->max_tso_header : 0);
+				 qp->qp.wire ? qp->qp.wire->max_tso_header : 0);
 	if (tags) {
 		rules->opcodes = 0;
 		room = sizeof(struct soft_rendezvous);
@@ -217,7 +217,7 @@ static int make_receive_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_
 	rq->ignores_overflow = extras->flags & IBV_EXP_QP_CREATE_IGNORE_RQ_OVERFLOW;
 	/* An inline message waits in its request's slot, which must then last until it is polled.
 	 */
-	if (!rq->ignores_overflow && !qp->qp.addressed && !endpoint->cq->peeks)
+	if (!rq->ignores_overflow && !qp->qp.addressed && !endpoint->cq->observer)
 		rq->max_inline = extras->max_inline_recv;
 	return soft_rq_alloc(rq, &qp->recv_buffer, attr->pd, attr->cap.max_recv_wr,
 			     soft_max(attr->cap.max_recv_sge, 1));

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* The QP state machine: which transitions exist, and what each requires and allows. */
-#include "ethernet/wire.h"
-#include "tags/tags.h"
-#include "peer/direct.h"
+#include "transport/ethernet/wire.h"
+#include "transport/tags/tags.h"
+#include "verbs/peer_direct/direct.h"
 #include "transport/progress.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
@@ -256,7 +256,7 @@ static int modify(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask, uint
 	struct ibv_qp_attr attr;
 	enum ibv_qp_state from;
 
-	if (qp->wire && qp->wire->rss)
+	if (qp->qp.wire && qp->qp.wire->rss)
 		return verbs_exp_refuse(ibv->context, ENOSYS, "a QP that hashes has no states");
 	soft_progress_settle(qp->qp.endpoint.context);
 	attr = *attributes_of(qp);
@@ -297,7 +297,7 @@ static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 /* Frames are charged by their own length, so typical_pkt_sz has nothing to add. */
 static int modify_qp_rate_limit(struct ibv_qp *ibv, struct ibv_qp_rate_limit_attr *attr)
 {
-	if (!to_qp(ibv)->wire)
+	if (!to_qp(ibv)->qp.wire)
 		return verbs_exp_refuse(ibv->context, EOPNOTSUPP,
 					"only a raw packet QP has a rate limit");
 	if (soft_require(ibv->context, !attr->comp_mask, "comp_mask must be 0") ||

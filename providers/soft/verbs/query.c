@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <unistd.h>
 
-#include "ethernet/objects.h"
+#include "verbs/ethernet/objects.h"
 #include "verbs/ops.h"
 #include "verbs/settings.h"
 

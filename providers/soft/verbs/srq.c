@@ -2,7 +2,7 @@
 /* Shared receive queues, basic, XRC and tag-matching. */
 #include <stdlib.h>
 
-#include "tags/tags.h"
+#include "transport/tags/tags.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 

@@ -3,7 +3,7 @@
  * The Ethernet parser stays within any frame, and accepts the checksums that it has set. It gets a
  * block of exactly the frame's size, since within a ring no sanitizer would see an overrun.
  */
-#include "ethernet/packet.c" /* NOLINT(bugprone-suspicious-include) */
+#include "transport/ethernet/packet.c" /* NOLINT(bugprone-suspicious-include) */
 
 #undef ARRAY_SIZE
 
