@@ -65,6 +65,15 @@ static inline uint64_t soft_max(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
+/* Moves @estimate, at first 0, towards a @sample that an interruption may have made too high. */
+static inline void soft_estimate_cost(uint32_t *estimate, uint32_t sample)
+{
+	if (!*estimate || sample < *estimate)
+		*estimate = *estimate ? (*estimate + sample) / 2 : sample;
+	else
+		*estimate += (soft_min(sample, 2 * (uint64_t)*estimate) - *estimate + 3) / 4;
+}
+
 /* @alignment is a power of two. */
 static inline uint64_t soft_align(uint64_t value, uint64_t alignment)
 {

@@ -103,6 +103,7 @@ uint32_t soft_registry_claim(struct soft_registry *registry)
 		if (atomic_fetch_add(&record->generation, 1))
 			release_records(registry, node);
 		record->engine = SOFT_ENGINE_RUNNING;
+		record->false_alarms = 0;
 		for (size_t word = 0; word < SOFT_NODE_WORDS; word++)
 			record->ready[word] = 0;
 		return node;

@@ -18,6 +18,7 @@
 #define SOFT_NODE_WORDS (SOFT_NODES / 64)
 #define SOFT_ATOMIC_STRIPES 64
 #define SOFT_MAC_BUCKETS 256
+#define SOFT_MAX_FALSE_ALARMS 5
 
 /* No context is node 0 or the last node. The last one numbers the XRC targets and multicast. */
 #define SOFT_REGISTRY_NODE (SOFT_NODES - 1)
@@ -43,6 +44,9 @@ struct soft_node_record {
 	atomic_bool greeted;	 /* its socket has a greeting */
 	atomic_bool xrc_changed; /* an XRC target that it holds has raised an event */
 	atomic_bool kicked;	 /* a peer has been kept waiting */
+	/* Kicks in a row that only took the CPU from its poller. Each doubles its peers' patience.
+	 */
+	_Atomic uint8_t false_alarms;
 
 	/* A peer sets its bit and rings. While the bit stays set, the node watches that peer. */
 	alignas(SOFT_CACHE_LINE) _Atomic uint64_t ready[SOFT_NODE_WORDS];

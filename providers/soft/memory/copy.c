@@ -7,6 +7,7 @@
 /* The CPU's string copy is slow to start, and on some CPUs slow between unlike alignments. */
 #define STRING_COPY_LENGTH 4096
 #define STRING_COPY_ALIGNMENT 32
+#define STREAMS 4
 
 SOFT_INLINE size_t copy_pieces(uint8_t *to, const uint8_t *from, size_t length,
 			       const struct soft_guard *guard)
@@ -23,18 +24,30 @@ SOFT_INLINE size_t copy_pieces(uint8_t *to, const uint8_t *from, size_t length,
 
 #define AVX2 __attribute__((target("avx2")))
 
+SOFT_INLINE AVX2 void copy_line_avx2(uint8_t *to, const uint8_t *from)
+{
+	soft_bytes32 low, high;
+
+	memcpy(&low, from, sizeof(low));
+	memcpy(&high, from + sizeof(low), sizeof(high));
+	*(volatile soft_bytes32 *)to = low;
+	*(volatile soft_bytes32 *)(to + sizeof(low)) = high;
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
 static AVX2 size_t copy_lines_avx2(uint8_t *to, const uint8_t *from, size_t length)
 {
-	for (size_t done = 0; done < length; done += SOFT_CACHE_LINE) {
-		soft_bytes32 low, high;
-
-		memcpy(&low, from + done, sizeof(low));
-		memcpy(&high, from + done + sizeof(low), sizeof(high));
-		*(volatile soft_bytes32 *)(to + done) = low;
-		*(volatile soft_bytes32 *)(to + done + sizeof(low)) = high;
-		atomic_signal_fence(memory_order_seq_cst);
-	}
+	for (size_t done = 0; done < length; done += SOFT_CACHE_LINE)
+		copy_line_avx2(to + done, from + done);
 	return length;
+}
+
+/* Each stream has a prefetcher of its own, so more lines are on their way from another CPU. */
+static AVX2 void interleave_lines_avx2(uint8_t *to, const uint8_t *from, size_t share)
+{
+	for (size_t done = 0; done < share; done += SOFT_CACHE_LINE)
+		for (size_t at = done; at < STREAMS * share; at += share)
+			copy_line_avx2(to + at, from + at);
 }
 
 static AVX2 void stream_lines_avx2(uint8_t *to, const uint8_t *from, size_t length)
@@ -126,6 +139,24 @@ SOFT_INLINE size_t copy_ascending(uint8_t *to, const uint8_t *from, size_t lengt
 void soft_copy_ascending_long(void *to, const void *from, size_t length)
 {
 	copy_ascending(to, from, length, NULL);
+}
+
+void soft_copy_interleaved(void *to, const void *from, size_t length)
+{
+	size_t done = 0;
+
+#if defined(__x86_64__)
+	if (__builtin_cpu_supports("avx2")) {
+		size_t head = -(uintptr_t)to % SOFT_CACHE_LINE;
+		/* The last line is left for last. */
+		size_t share = (length - head - 1) / STREAMS / SOFT_CACHE_LINE * SOFT_CACHE_LINE;
+
+		soft_copy_ascending_long(to, from, head);
+		interleave_lines_avx2((uint8_t *)to + head, (const uint8_t *)from + head, share);
+		done = head + STREAMS * share;
+	}
+#endif
+	soft_copy_ascending_long((uint8_t *)to + done, (const uint8_t *)from + done, length - done);
 }
 
 size_t soft_copy_guarded_long(void *to, const void *from, size_t length,

@@ -10,8 +10,8 @@
 
 #include "memory/guard.h"
 
-/* Below this, copying in order is as fast as memcpy(). */
-#define SOFT_COPY_SHORT 256
+/* Below this, copying in order is fastest. */
+#define SOFT_COPY_INTERLEAVED (16 * 1024)
 
 /* Moves @size bytes in one load and one store. Returns false if @guard, which may be NULL, fails.
  */
@@ -86,16 +86,15 @@ static inline size_t soft_tail_length(uint64_t start, size_t length)
 	return soft_min(length, (start + length - 1) % sizeof(uint64_t) + 1);
 }
 
+void soft_copy_interleaved(void *to, const void *from, size_t length);
+
 /* Keeps only one promise: the last word lands last. */
 SOFT_INLINE void soft_copy_relaxed(void *to, const void *from, size_t length)
 {
-	size_t body = 0;
-
-	if (length > SOFT_COPY_SHORT) {
-		body = length - soft_tail_length((uintptr_t)to, length);
-		memcpy(to, from, body);
-	}
-	soft_copy_ascending((uint8_t *)to + body, (const uint8_t *)from + body, length - body);
+	if (length >= SOFT_COPY_INTERLEAVED)
+		soft_copy_interleaved(to, from, length);
+	else
+		soft_copy_ascending(to, from, length);
 }
 
 /* An ascending copy of a few words that makes no call, so a loop around it keeps its registers. */

@@ -31,7 +31,7 @@ SOFT_INLINE void soft_transfer_mapped(const struct soft_key *key, void *memory, 
 		soft_copy_relaxed(memory, buffer, length);
 	else if (how == SOFT_LOAD_STREAMING)
 		soft_copy_streaming(buffer, memory, length);
-	else if (ordered)
+	else if (ordered || length >= SOFT_COPY_INTERLEAVED)
 		soft_copy_ascending(buffer, memory, length);
 	else
 		soft_copy_plain(buffer, memory, length);

@@ -245,7 +245,7 @@ static SOFT_NOINLINE enum soft_step copy(struct soft_qp *qp, const struct soft_w
 			   : 0,
 		   &guard);
 	if (!qp->shortcut.mapped)
-		soft_policy_kernel_used(&sq->peer->policy, sq->peer->policy.period_start);
+		soft_policy_kernel_used(&sq->peer->policy, copied);
 	if (sq->offset == wqe->length && !immediate)
 		soft_sq_finish(qp, wqe);
 	else if (copied < local.length)

@@ -100,6 +100,24 @@ static void step_aside(void)
 	nanosleep(&(struct timespec){ .tv_nsec = STEP_ASIDE }, NULL);
 }
 
+/* After a kick only fresh polls count, and there can be none while we have their CPU. */
+static void answer_kick(struct soft_context *context, struct pace *pace)
+{
+	struct soft_node_record *record = context->node.record;
+	struct soft_engine *engine = &context->engine;
+	uint8_t false_alarms = 0;
+
+	pace->polls_at_tick = load_relaxed(&engine->polls);
+	if (pace->polls_at_tick - atomic_load(&engine->armed_at) >= POLLS_AFTER_ARMING &&
+	    soft_progress_note_cpu(&record->engine_cpu) == load_relaxed(&record->poller_cpu)) {
+		step_aside();
+		if (is_polling(engine, pace, pace->polls_at_tick))
+			false_alarms = soft_min(load_relaxed(&record->false_alarms) + 1,
+						SOFT_MAX_FALSE_ALARMS);
+	}
+	store_relaxed(&record->false_alarms, false_alarms);
+}
+
 /* Leaves the work, chores too, to the application, and never takes the lock from it. */
 static void watch(struct soft_context *context, struct pace *pace)
 {
@@ -119,14 +137,8 @@ static void watch(struct soft_context *context, struct pace *pace)
 		soft_futex_wait(&record->doorbell, doorbell, deadline);
 		doorbell = atomic_load(&record->doorbell);
 	}
-	/* After a kick only fresh polls count, and there can be none while we have their CPU. */
-	if (!patient && atomic_load(&record->kicked)) {
-		pace->polls_at_tick = load_relaxed(&engine->polls);
-		if (pace->polls_at_tick - atomic_load(&engine->armed_at) >= POLLS_AFTER_ARMING &&
-		    soft_progress_note_cpu(&record->engine_cpu) ==
-			    load_relaxed(&record->poller_cpu))
-			step_aside();
-	}
+	if (!patient && atomic_load(&record->kicked))
+		answer_kick(context, pace);
 	atomic_store(&record->kicked, false);
 	atomic_store(&record->engine, SOFT_ENGINE_RUNNING);
 	pace->spin_until = soft_now() + SPIN;

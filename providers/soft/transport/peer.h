@@ -30,10 +30,11 @@ struct soft_flight {
 struct soft_policy {
 	bool streaming; /* rings */
 	bool kernel_refused;
-	bool relaxed;	   /* was the last request */
-	uint8_t offences;  /* in a row, of rings that were slow */
-	uint8_t streak;	   /* calls in a row that came with no pause between them */
-	uint64_t last_use; /* when the last transfer ended */
+	bool relaxed;	      /* was the last request */
+	uint8_t offences;     /* in a row, of rings that were slow */
+	uint8_t streak;	      /* calls in a row that came with no pause between them */
+	uint32_t kernel_pace; /* this machine's, or 0 until it has been measured */
+	uint64_t last_use;    /* when the last transfer ended */
 	uint64_t last_cost;
 	uint64_t kernel_until; /* rings were found slow */
 	uint64_t period_start;

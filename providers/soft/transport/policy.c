@@ -14,6 +14,7 @@
 #define WAKE_UP (40 * SOFT_USEC)
 /* Rings are left alone for a multiple of what they lost, which doubles with each offence. */
 #define MAX_OFFENCES 6
+#define SLOWEST_PACE (1000 * SOFT_USUAL_PACE)
 #define MAX_PENALTY (200 * SOFT_MSEC)
 
 bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool relaxed)
@@ -42,10 +43,16 @@ bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool rela
 	return policy->streaming;
 }
 
-void soft_policy_kernel_used(struct soft_policy *policy, uint64_t start)
+void soft_policy_kernel_used(struct soft_policy *policy, uint32_t length)
 {
+	uint64_t pace;
+
 	policy->last_use = soft_now();
-	policy->last_cost = policy->last_use - start;
+	policy->last_cost = policy->last_use - policy->period_start;
+	pace = soft_min(policy->last_cost * SOFT_USUAL_PACE /
+				soft_kernel_cost(length, policy->relaxed),
+			SLOWEST_PACE);
+	soft_estimate_cost(&policy->kernel_pace, pace);
 	policy->streak = soft_min(policy->streak + 1, STREAK_FOR_RINGS);
 }
 

@@ -12,8 +12,9 @@
 #include "transport/peer.h"
 
 #define SOFT_KERNEL_CALL UINT64_C(1200)
+#define SOFT_USUAL_PACE UINT64_C(16)
 
-/* What the kernel takes, in nanoseconds. To ascend it must copy each cache line by itself. */
+/* Nanoseconds that the kernel takes at the usual pace. To ascend it copies each line by itself. */
 SOFT_INLINE uint64_t soft_kernel_cost(uint32_t length, bool relaxed)
 {
 	return SOFT_KERNEL_CALL + (relaxed ? length / 12 : length / 3);
@@ -22,13 +23,16 @@ SOFT_INLINE uint64_t soft_kernel_cost(uint32_t length, bool relaxed)
 /* For a request that could go either way. */
 bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool relaxed);
 
-void soft_policy_kernel_used(struct soft_policy *policy, uint64_t start);
+void soft_policy_kernel_used(struct soft_policy *policy, uint32_t length);
 
 /* Counts fragments that the ring has carried, of @length bytes in all. */
 SOFT_INLINE void soft_policy_credit(struct soft_policy *policy, uint32_t fragments, uint32_t length)
 {
-	policy->loss -= (int64_t)((fragments - 1) * SOFT_KERNEL_CALL +
-				  soft_kernel_cost(length, policy->relaxed));
+	uint64_t cost =
+		(fragments - 1) * SOFT_KERNEL_CALL + soft_kernel_cost(length, policy->relaxed);
+
+	policy->loss -=
+		(int64_t)(cost * (policy->kernel_pace ?: SOFT_USUAL_PACE) / SOFT_USUAL_PACE);
 }
 
 /* Weighs the time since the last review against what was carried in it. */

@@ -55,7 +55,8 @@ static void prod_if_stalled(struct soft_peer *peer, uint64_t now)
 	    !peer->stalled_at) {
 		peer->tail_at_last_look = peer->requests.tail;
 		peer->stalled_at = soft_peer_news_wanted(peer) ? now : 0;
-	} else if (now - peer->stalled_at > STALL &&
+	} else if (now - peer->stalled_at > STALL << soft_min(load_relaxed(&record->false_alarms),
+							      SOFT_MAX_FALSE_ALARMS) &&
 		   load_relaxed(&record->engine) == SOFT_ENGINE_WATCHING &&
 		   !atomic_exchange(&record->kicked, true)) {
 		peer->stalled_at = now;
