@@ -13,7 +13,12 @@
 #include "transport/qp.h"
 #include "transport/timer.h"
 
-#define ENDPOINTS_SIZE (SOFT_NODE_INDEXES * sizeof(struct soft_endpoint *))
+/* Only the pages that are used take up memory. */
+struct tables {
+	struct soft_endpoint *endpoints[SOFT_NODE_INDEXES];
+	struct soft_peer *peers[SOFT_NODES];
+	struct soft_list attachments[SOFT_MAX_GROUPS];
+};
 
 static void init_lists(struct soft_context *context)
 {
@@ -23,8 +28,6 @@ static void init_lists(struct soft_context *context)
 	soft_list_init(&context->xrc_handles);
 	soft_list_init(&context->async_events);
 	soft_list_init(&context->spare_deliveries);
-	for (size_t i = 0; i < ARRAY_SIZE(context->attachments); i++)
-		soft_list_init(&context->attachments[i]);
 	soft_timer_init(&context->doom_timer, soft_qps_fail_doomed);
 	context->next_timer = SOFT_NEVER;
 	soft_flows_forget(context);
@@ -57,10 +60,24 @@ int soft_context_open(struct soft_context *context, struct ibv_context *ibv)
 	return 0;
 }
 
+static int create_tables(struct soft_context *context)
+{
+	struct tables *tables = soft_sparse_alloc(sizeof(*tables));
+
+	if (!tables)
+		return ENOMEM;
+	context->endpoints = tables->endpoints;
+	context->peers = tables->peers;
+	context->attachments = tables->attachments;
+	for (size_t i = 0; i < SOFT_MAX_GROUPS; i++)
+		soft_list_init(&context->attachments[i]);
+	return soft_keys_init(&context->keys, &context->node);
+}
+
 static void free_tables(struct soft_context *context)
 {
 	soft_keys_destroy(&context->keys);
-	soft_sparse_free(context->endpoints, ENDPOINTS_SIZE);
+	soft_sparse_free(context->endpoints, sizeof(struct tables));
 	context->keys.table = NULL;
 	context->endpoints = NULL;
 }
@@ -87,8 +104,7 @@ int soft_context_join(struct soft_context *context)
 
 	if (context->joined)
 		return 0;
-	context->endpoints = soft_sparse_alloc(ENDPOINTS_SIZE);
-	if (!context->endpoints || soft_keys_init(&context->keys, &context->node)) {
+	if (create_tables(context)) {
 		free_tables(context);
 		return verbs_exp_refuse(context->ibv, ENOMEM, "no memory for the context's tables");
 	}

@@ -67,7 +67,7 @@ struct soft_context {
 	struct soft_endpoint **endpoints; /* by index */
 	uint32_t next_index, index_end;
 	struct soft_list xrc_handles;
-	struct soft_list attachments[SOFT_MAX_GROUPS]; /* by the group's place in the registry */
+	struct soft_list *attachments; /* by the group's place in the registry */
 	struct soft_list async_events;
 	struct soft_list spare_deliveries;
 	struct soft_dc_trace dc_traces[SOFT_PORTS];
@@ -82,7 +82,7 @@ struct soft_context {
 	uint32_t max_message;
 	struct soft_addresses addresses;
 	char reason[SOFT_REASON_SIZE]; /* why the request at hand has failed */
-	struct soft_peer *peers[SOFT_NODES];
+	struct soft_peer **peers;      /* by node */
 };
 
 /* These two run without the lock. */

@@ -18,6 +18,7 @@
 #define SPIN (60 * SOFT_USEC)
 #define YIELD_EVERY (4 * SOFT_USEC)
 #define STEP_ASIDE (20 * SOFT_USEC)
+#define LONGEST_STEP_ASIDE (4 * STEP_ASIDE)
 /* A yield that takes this long has shown that others want our CPU, and we stop spinning on it. */
 #define CROWDED_YIELD (250 * SOFT_USEC)
 #define CROWDED_FOR (20 * SOFT_MSEC)
@@ -95,9 +96,9 @@ static void start_tick(struct soft_context *context, struct pace *pace)
 }
 
 /* Yielding lets in no thread that has had more of the CPU than we have. */
-static void step_aside(void)
+static void step_aside(uint64_t time)
 {
-	nanosleep(&(struct timespec){ .tv_nsec = STEP_ASIDE }, NULL);
+	nanosleep(&(struct timespec){ .tv_nsec = (long)time }, NULL);
 }
 
 /* After a kick only fresh polls count, and there can be none while we have their CPU. */
@@ -110,7 +111,11 @@ static void answer_kick(struct soft_context *context, struct pace *pace)
 	pace->polls_at_tick = load_relaxed(&engine->polls);
 	if (pace->polls_at_tick - atomic_load(&engine->armed_at) >= POLLS_AFTER_ARMING &&
 	    soft_progress_note_cpu(&record->engine_cpu) == load_relaxed(&record->poller_cpu)) {
-		step_aside();
+		/* On a slow machine the shortest is over before the CPU has changed hands. */
+		for (uint64_t time = STEP_ASIDE;
+		     time <= LONGEST_STEP_ASIDE && !is_polling(engine, pace, pace->polls_at_tick);
+		     time *= 2)
+			step_aside(time);
 		if (is_polling(engine, pace, pace->polls_at_tick))
 			false_alarms = soft_min(load_relaxed(&record->false_alarms) + 1,
 						SOFT_MAX_FALSE_ALARMS);
@@ -209,7 +214,7 @@ static void take_turn(struct soft_context *context, struct pace *pace)
 		if (pace->now < pace->spin_until)
 			sched_yield();
 		else
-			step_aside();
+			step_aside(YIELD_EVERY);
 		return;
 	}
 	soft_lock_mutex(&context->lock);

@@ -14,7 +14,9 @@
 #define WAKE_UP (40 * SOFT_USEC)
 /* Rings are left alone for a multiple of what they lost, which doubles with each offence. */
 #define MAX_OFFENCES 6
-#define SLOWEST_PACE (1000 * SOFT_USUAL_PACE)
+/* Losses are counted as if the machine ran at the pace that soft_kernel_cost() describes. */
+#define USUAL_PACE UINT64_C(16)
+#define SLOWEST_PACE (1000 * USUAL_PACE)
 #define MAX_PENALTY (200 * SOFT_MSEC)
 
 bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool relaxed)
@@ -49,8 +51,7 @@ void soft_policy_kernel_used(struct soft_policy *policy, uint32_t length)
 
 	policy->last_use = soft_now();
 	policy->last_cost = policy->last_use - policy->period_start;
-	pace = soft_min(policy->last_cost * SOFT_USUAL_PACE /
-				soft_kernel_cost(length, policy->relaxed),
+	pace = soft_min(policy->last_cost * USUAL_PACE / soft_kernel_cost(length, policy->relaxed),
 			SLOWEST_PACE);
 	soft_estimate_cost(&policy->kernel_pace, pace);
 	policy->streak = soft_min(policy->streak + 1, STREAK_FOR_RINGS);
@@ -60,7 +61,8 @@ void soft_policy_review(struct soft_peer *peer, uint64_t now)
 {
 	struct soft_policy *policy = &peer->policy;
 
-	policy->loss += (int64_t)(now - policy->period_start);
+	policy->loss += (int64_t)((now - policy->period_start) * USUAL_PACE /
+				  (policy->kernel_pace ?: USUAL_PACE));
 	policy->period_start = now;
 	policy->last_use = now;
 	if (policy->loss < -TOLERATED_LOSS)

@@ -12,8 +12,6 @@
 #include "transport/peer.h"
 
 #define SOFT_KERNEL_CALL UINT64_C(1200)
-#define SOFT_USUAL_PACE UINT64_C(16)
-
 /* Nanoseconds that the kernel takes at the usual pace. To ascend it copies each line by itself. */
 SOFT_INLINE uint64_t soft_kernel_cost(uint32_t length, bool relaxed)
 {
@@ -31,8 +29,7 @@ SOFT_INLINE void soft_policy_credit(struct soft_policy *policy, uint32_t fragmen
 	uint64_t cost =
 		(fragments - 1) * SOFT_KERNEL_CALL + soft_kernel_cost(length, policy->relaxed);
 
-	policy->loss -=
-		(int64_t)(cost * (policy->kernel_pace ?: SOFT_USUAL_PACE) / SOFT_USUAL_PACE);
+	policy->loss -= (int64_t)cost;
 }
 
 /* Weighs the time since the last review against what was carried in it. */
