@@ -10,6 +10,7 @@ enum {
 	LIST = 16,
 	WINDOW = 2 * LIST,
 	RECEIVES = 4 * WINDOW,
+	WARM_UP = 32 * WINDOW,
 	BATCH = 64
 };
 
@@ -158,6 +159,9 @@ double run_all_to_all(const struct run *run, unsigned rank)
 		while (node.links[peer].receives_posted < RECEIVES)
 			post_receives(&node, peer);
 	}
+	/* The first lap of a ring takes page faults, on each of a thousand links. */
+	if (!run->check)
+		exchange(&node, WARM_UP);
 	time = team_time(exchange, &node, WINDOW);
 	host_close(&host);
 	return time / size / node.peers;

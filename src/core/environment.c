@@ -112,7 +112,7 @@ EXPORT int ibv_exp_cmd_getenv(struct ibv_context *context, const char *name, cha
 	if (!record)
 		return copy_value(secure_getenv(name), value, size);
 	lock_environments();
-	found = envz_get(record->environment.variables, record->environment.length, name);
+	found = find(&record->environment, name);
 	result = copy_value(found, value, size);
 	unlock_environments();
 	return result;

@@ -31,7 +31,7 @@ bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool rela
 	now = soft_now();
 	pause = now - policy->last_use;
 	policy->period_start = now;
-	if (policy->streaming && pause < STREAM_PAUSE)
+	if (policy->streaming && pause < soft_max(STREAM_PAUSE, policy->last_cost / 2))
 		return true;
 	if (pause > soft_max(SHORT_PAUSE, policy->last_cost / 4))
 		policy->streak = 0;
