@@ -32,8 +32,7 @@ struct soft_addresses {
 
 /* An address vector, resolved. */
 struct soft_route {
-	uint16_t slid, dlid;
-	uint8_t sl;
+	uint16_t slid, dlid, sl;
 	bool global;
 	bool ipv4;	    /* RoCE v2 between IPv4 addresses */
 	struct ibv_grh grh; /* but for the length */

@@ -50,7 +50,8 @@ struct soft_envelope {
 		uint8_t opcode;                                                                    \
 		uint8_t flags;                                                                     \
 		uint8_t transport; /* the sender's, with its service level in the upper half */    \
-		uint8_t mtu;                                                                       \
+		uint8_t mtu : 7;                                                                   \
+		uint8_t awaited : 1; /* its sender may be waiting for it to complete */            \
 	}
 
 union soft_message_head {
@@ -158,15 +159,14 @@ SOFT_INLINE void soft_ring_claim(const struct soft_producer *producer, uint32_t 
 
 /* Longer payloads are left to the CPU's own prefetching. */
 #define SOFT_RING_CLAIMED_LENGTH 767
-#define SOFT_RING_AHEAD 4
-
 /* Asks for the room of a later message, if it is like this one. */
 SOFT_INLINE void soft_ring_claim_ahead(const struct soft_producer *producer, uint32_t length)
 {
-	uint32_t later =
-		producer->data_head + SOFT_RING_AHEAD * soft_align(length, SOFT_CACHE_LINE);
+	/* Measured: from six on, a stream between far CPUs is twice as slow. */
+	uint32_t ahead = length ? 2 : 4;
+	uint32_t later = producer->data_head + ahead * soft_align(length, SOFT_CACHE_LINE);
 
-	soft_ring_claim(producer, SOFT_RING_AHEAD);
+	soft_ring_claim(producer, ahead);
 	for (uint32_t done = 0; done < length && length <= SOFT_RING_CLAIMED_LENGTH;
 	     done += SOFT_CACHE_LINE)
 		soft_prefetch_for_write(&producer->ring->data[(later + done) % SOFT_RING_DATA]);
@@ -279,23 +279,12 @@ SOFT_INLINE const uint8_t *soft_ring_data(const struct soft_consumer *consumer, 
 	       soft_ring_data_start(consumer->data_next, length) % SOFT_RING_DATA;
 }
 
-/* Starts to fetch the payloads that follow this one, as far as they have been published. */
+/* While a long payload is copied, the slot after its own can be on its way. */
 SOFT_INLINE void soft_ring_read_ahead(const struct soft_consumer *consumer, uint32_t position,
 				      uint32_t length)
 {
-	uint32_t ahead = position + SOFT_RING_AHEAD - 1;
-	uint32_t later =
-		consumer->data_next + (SOFT_RING_AHEAD - 1) * soft_align(length, SOFT_CACHE_LINE);
-
-	if (length > SOFT_RING_CLAIMED_LENGTH) {
+	if (length > SOFT_RING_CLAIMED_LENGTH)
 		__builtin_prefetch(&consumer->ring->slots[(position + 1) % SOFT_RING_SLOTS]);
-		return;
-	}
-	if (__atomic_load_n(&consumer->ring->slots[ahead % SOFT_RING_SLOTS].stamp,
-			    __ATOMIC_RELAXED) != (uint16_t)(ahead + 1))
-		return;
-	for (uint32_t done = 0; done < length; done += SOFT_CACHE_LINE)
-		__builtin_prefetch(&consumer->ring->data[(later + done) % SOFT_RING_DATA]);
 }
 
 SOFT_INLINE void soft_ring_pass_data(struct soft_consumer *consumer, uint32_t length)

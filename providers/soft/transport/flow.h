@@ -14,7 +14,7 @@
 #define SOFT_FLOW_LENGTH 4096
 
 #define SOFT_FLOW_MASK                                                                             \
-	(~(SOFT_HEAD(stamp, UINT16_MAX) | SOFT_HEAD(length, UINT16_MAX) |                          \
+	(~(SOFT_HEAD(stamp, UINT16_MAX) | SOFT_HEAD(awaited, 1) | SOFT_HEAD(length, UINT16_MAX) |  \
 	   SOFT_HEAD(flags, SOFT_MESSAGE_SOLICITED | SOFT_MESSAGE_RESTART | SOFT_MESSAGE_REWOUND | \
 				    SOFT_MESSAGE_IN_DATA)))
 

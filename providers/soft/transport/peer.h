@@ -71,6 +71,8 @@ struct soft_peer {
 	struct soft_flow flow;
 	struct soft_sources *sources;
 	uint32_t sent_at_last_batch; /* how many messages we had sent it then */
+	uint32_t one_way_since;	     /* how many of its own we had taken when that last changed */
+	uint64_t rest_until;	     /* or 0 */
 
 	/* As requester. */
 	struct soft_consumer answers;

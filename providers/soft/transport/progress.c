@@ -193,8 +193,12 @@ void soft_progress_chores(struct soft_context *context)
 
 void soft_progress_settle(struct soft_context *context)
 {
-	soft_list_for_each(peer, &context->watched, struct soft_peer, member)
-		soft_peer_want_news(peer);
-	for (unsigned int round = 0; round < SETTLE_ROUNDS && soft_progress(context); round++)
-		;
+	for (unsigned int round = 0; round < SETTLE_ROUNDS; round++) {
+		soft_list_for_each(peer, &context->watched, struct soft_peer, member) {
+			soft_peer_want_news(peer);
+			peer->rest_until = 0;
+		}
+		if (!soft_progress(context))
+			break;
+	}
 }

@@ -23,7 +23,9 @@ SOFT_INLINE bool soft_progress(struct soft_context *context)
 		worked = true;
 	}
 	soft_list_for_each(peer, &context->watched, struct soft_peer, member) {
-		if (peer->incoming.ring && soft_ring_peek(&peer->incoming))
+		if (unlikely(peer->rest_until) && soft_responder_rests(peer))
+			worked = true;
+		else if (peer->incoming.ring && soft_ring_peek(&peer->incoming))
 			worked |= soft_respond(peer);
 		worked |= soft_replies_collect(peer, false);
 		if (unlikely(!soft_list_empty(&peer->waiting)))

@@ -246,8 +246,10 @@ void soft_qp_apply(struct soft_qp *qp, enum ibv_qp_state from, int mask)
 	if (mask & IBV_QP_AV)
 		soft_requester_disconnect(qp);
 	qp->envelope.source = soft_number_index(qp->endpoint.number);
+	/* No request has this level, so the next one is addressed afresh. */
+	qp->aim.sl = UINT16_MAX;
 	if (!qp->addressed)
-		soft_requester_address(qp, &qp->route, qp->attr.dest_qp_num, 0);
+		soft_requester_address(qp, soft_aim_along(&qp->route, qp->attr.dest_qp_num, 0));
 
 	soft_sq_set_gated(qp);
 	if (state == IBV_QPS_RESET) {

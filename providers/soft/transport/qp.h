@@ -59,7 +59,8 @@ struct soft_shortcut {
 struct soft_qp {
 	struct soft_sq sq;
 	struct soft_envelope envelope;
-	uint32_t peer_number, peer_node;
+	struct soft_aim aim; /* of the request that the envelope was last made for */
+	uint32_t peer_node;
 	uint8_t service; /* the transport, with the service level in the upper half */
 	bool addressed;	 /* each request has a struct soft_destination */
 	bool reliable;
@@ -103,15 +104,8 @@ SOFT_INLINE struct soft_destination *soft_wqe_destination(const struct soft_sq *
 /* Whether the queue is already addressed as @wqe asks. */
 SOFT_INLINE bool soft_wqe_is_addressed(const struct soft_qp *qp, const struct soft_wqe *wqe)
 {
-	const struct soft_destination *destination = soft_wqe_destination(&qp->sq, wqe);
-
-	if (likely(!qp->addressed))
-		return true;
-	return destination->number == qp->peer_number &&
-	       (qp->endpoint.view.transport == SOFT_XRC ||
-		(destination->access_key == qp->envelope.access_key &&
-		 destination->route.dlid == qp->envelope.dlid &&
-		 destination->route.sl == qp->service >> 4));
+	return !qp->addressed ||
+	       soft_aims_agree(&soft_wqe_destination(&qp->sq, wqe)->aim, &qp->aim);
 }
 
 static inline void soft_sq_set_gated(struct soft_qp *qp)

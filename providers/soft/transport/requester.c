@@ -33,20 +33,18 @@ enum soft_step soft_requester_fail(struct soft_qp *qp, enum ibv_wc_status status
 	return SOFT_STEP_STOPPED;
 }
 
-void soft_requester_address(struct soft_qp *qp, const struct soft_route *route, uint32_t number,
-			    uint64_t access_key)
+void soft_requester_address(struct soft_qp *qp, struct soft_aim aim)
 {
-	uint32_t node = route->dlid == SOFT_LID_NOWHERE ? 0 : soft_number_node(number);
-	struct soft_envelope envelope = { qp->envelope.source, soft_number_index(number),
-					  qp->endpoint.view.lid, route->dlid, access_key };
+	uint32_t node = aim.dlid == SOFT_LID_NOWHERE ? 0 : soft_number_node(aim.number);
+	struct soft_envelope envelope = { qp->envelope.source, soft_number_index(aim.number),
+					  qp->endpoint.view.lid, aim.dlid, aim.access_key };
 
 	if (node != qp->peer_node || envelope.target != qp->envelope.target ||
-	    envelope.dlid != qp->envelope.dlid || access_key != qp->envelope.access_key)
+	    envelope.dlid != qp->envelope.dlid || aim.access_key != qp->envelope.access_key)
 		qp->shortcut.access = 0;
 	qp->envelope = envelope;
-	qp->peer_number = number;
 	qp->peer_node = node;
-	qp->service = qp->endpoint.view.transport | route->sl << 4;
+	qp->service = qp->endpoint.view.transport | aim.sl << 4;
 }
 
 void soft_requester_disconnect(struct soft_qp *qp)
@@ -86,7 +84,7 @@ static void address_group(struct soft_qp *qp, const struct soft_destination *des
 						     &destination->route.grh.dgid);
 
 	qp->peer_node = 0;
-	if (!group || destination->number != MULTICAST_QPN)
+	if (!group || destination->aim.number != MULTICAST_QPN)
 		return;
 	qp->envelope.target = group - registry->groups;
 	qp->peer_node = soft_record_holder(registry, group, qp->sq.offset);
@@ -95,16 +93,17 @@ static void address_group(struct soft_qp *qp, const struct soft_destination *des
 static void address_request(struct soft_qp *qp, const struct soft_wqe *wqe)
 {
 	const struct soft_destination *destination = soft_wqe_destination(&qp->sq, wqe);
-	uint64_t key = destination->access_key;
+	struct soft_aim aim = destination->aim;
 
+	qp->aim = aim;
 	if (qp->endpoint.view.transport == SOFT_XRC) {
-		soft_xrc_address(qp, destination->number);
+		soft_xrc_address(qp, aim.number);
 		return;
 	}
-	if (qp->endpoint.view.transport == SOFT_UD && (key & OWN_QKEY))
-		key = qp->attr.qkey;
-	soft_requester_address(qp, &destination->route, destination->number, key);
-	if (destination->route.dlid == SOFT_LID_MULTICAST && !qp->reliable)
+	if (qp->endpoint.view.transport == SOFT_UD && (aim.access_key & OWN_QKEY))
+		aim.access_key = qp->attr.qkey;
+	soft_requester_address(qp, aim);
+	if (aim.dlid == SOFT_LID_MULTICAST && !qp->reliable)
 		address_group(qp, destination);
 }
 

@@ -24,8 +24,7 @@ void soft_sq_schedule(struct soft_qp *qp);
 void soft_requesters_run(struct soft_context *context);
 void soft_requesters_resume(struct soft_peer *peer);
 
-void soft_requester_address(struct soft_qp *qp, const struct soft_route *route, uint32_t number,
-			    uint64_t access_key);
+void soft_requester_address(struct soft_qp *qp, struct soft_aim aim);
 /* Points the queue at qp->peer_node. Returns 0 or an errno value. */
 int soft_requester_switch(struct soft_qp *qp);
 /* Sets up a connected QP's link ahead of its first request. */

@@ -14,6 +14,9 @@
 #define BATCH_MESSAGES 32
 /* And a part of the ring, so that the requester can refill it while we go on. */
 #define BATCH_BYTES (SOFT_RING_DATA / 4)
+/* So many messages with none the other way are a stream. */
+#define STREAM_MESSAGES 64
+#define REST SOFT_USEC
 
 static SOFT_COLD enum soft_verdict deny(const struct soft_request *request,
 					const struct soft_access *access)
@@ -409,12 +412,33 @@ static SOFT_NOINLINE uint32_t respond_to_batch(struct soft_peer *peer, uint32_t 
 /*
  * In a ping-pong, the slot for our answer can be on its way while the application makes it. Asked
  * for any sooner, it would arrive early and be taken back by the peer that polls it.
+ *
+ * In a one-way stream, a responder that has caught up takes each line from the requester as that
+ * writes it, and both crawl. So it rests for a moment, unless the requester may be waiting.
  */
-SOFT_INLINE void expect_answer(struct soft_peer *peer)
+SOFT_INLINE void anticipate(struct soft_peer *peer, uint32_t count)
 {
-	if (peer->requests.head - peer->sent_at_last_batch == 1)
-		soft_ring_claim(&peer->requests, 0);
-	peer->sent_at_last_batch = peer->requests.head;
+	const struct soft_consumer *ring = &peer->incoming;
+	const struct soft_message *last = &ring->ring->slots[(ring->next - 1) % SOFT_RING_SLOTS];
+	uint32_t sent = peer->requests.head - peer->sent_at_last_batch;
+
+	if (sent) {
+		if (sent == 1)
+			soft_ring_claim(&peer->requests, 0);
+		peer->sent_at_last_batch = peer->requests.head;
+		peer->one_way_since = ring->next;
+	} else if (count > 1 && count < BATCH_MESSAGES &&
+		   ring->next - peer->one_way_since > STREAM_MESSAGES && !last->awaited &&
+		   last->length <= SOFT_FLOW_LENGTH) {
+		peer->rest_until = soft_now() + REST;
+	}
+}
+
+bool soft_responder_rests(struct soft_peer *peer)
+{
+	if (peer->requests.head != peer->sent_at_last_batch || soft_now() >= peer->rest_until)
+		peer->rest_until = 0;
+	return peer->rest_until;
 }
 
 bool soft_respond(struct soft_peer *peer)
@@ -433,6 +457,6 @@ bool soft_respond(struct soft_peer *peer)
 		return false;
 	soft_ring_release(ring);
 	soft_link_notify(&peer->link);
-	expect_answer(peer);
+	anticipate(peer, count);
 	return true;
 }

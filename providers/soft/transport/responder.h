@@ -8,4 +8,7 @@
 /* Executes a batch of the requests that are waiting. Returns whether there were any. */
 bool soft_respond(struct soft_peer *peer);
 
+/* For a peer whose rest_until is set: whether its ring is still to be left alone. */
+bool soft_responder_rests(struct soft_peer *peer);
+
 #endif

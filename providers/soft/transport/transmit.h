@@ -98,10 +98,13 @@ SOFT_INLINE void soft_post_message(struct soft_qp *qp, const struct soft_wqe *wq
 
 	peer->flights[peer->requests.head % SOFT_RING_SLOTS] = flight;
 	soft_address_message(soft_ring_slot(&peer->requests), qp, wqe, flight.psn);
-	soft_ring_publish(&peer->requests,
-			  soft_head_for(qp, wqe, fragment.flags) |
-				  SOFT_HEAD(length, fragment.payload),
-			  in_data ? fragment.payload : 0);
+	soft_ring_publish(
+		&peer->requests,
+		soft_head_for(qp, wqe, fragment.flags) |
+			SOFT_HEAD(awaited, flight.needs_reply || (flight.completes &&
+								  (wqe->flags & SOFT_SIGNALED))) |
+			SOFT_HEAD(length, fragment.payload),
+		in_data ? fragment.payload : 0);
 	if (soft_is_streaming(peer))
 		soft_ring_claim_ahead(&peer->requests, in_data ? fragment.payload : 0);
 	soft_announce_messages(peer);
@@ -194,9 +197,11 @@ SOFT_INLINE uint32_t soft_stamp_run(struct soft_qp *qp, const struct soft_wqe *w
 			      reach ? soft_reach_pointer(reach, wqe->sges) : soft_wqe_data(wqe),
 			      length);
 		soft_address_message(slot, qp, wqe, (sq->psn + count) & SOFT_PSN_MASK);
-		soft_message_stamp(slot++, next_head | SOFT_HEAD(length, length), position + count);
-		if (unlikely(wqe->flags & SOFT_SIGNALED))
+		if (unlikely(wqe->flags & SOFT_SIGNALED)) {
 			sq->peer->urgent_end = position + count + 1;
+			next_head |= SOFT_HEAD(awaited, 1);
+		}
+		soft_message_stamp(slot++, next_head | SOFT_HEAD(length, length), position + count);
 		next_head = head;
 		wqe = soft_sq_after(sq, wqe);
 	} while (++count != most && soft_wqe_kind(wqe) == kind && soft_wqe_is_addressed(qp, wqe));

@@ -114,11 +114,33 @@ struct soft_wqe {
 	struct ibv_sge sges[]; /* or inline data */
 };
 
-/* Ends each request's slot in a queue whose requests name their own destination. */
-struct soft_destination {
+/* Where a request goes. */
+struct soft_aim {
 	uint64_t access_key;
 	uint32_t number;
-	struct soft_route route;
+	uint16_t dlid, sl;
+};
+
+SOFT_INLINE struct soft_aim soft_aim_along(const struct soft_route *route, uint32_t number,
+					   uint64_t access_key)
+{
+	return (struct soft_aim){ access_key, number, route->dlid, route->sl };
+}
+
+SOFT_INLINE bool soft_aims_agree(const struct soft_aim *one, const struct soft_aim *other)
+{
+	uint64_t words[2][2];
+
+	_Static_assert(sizeof(*one) == sizeof(words[0]), "an aim has no padding");
+	memcpy(words[0], one, sizeof(*one));
+	memcpy(words[1], other, sizeof(*other));
+	return words[0][0] == words[1][0] && words[0][1] == words[1][1];
+}
+
+/* Ends each request's slot in a queue whose requests name their own destination. */
+struct soft_destination {
+	struct soft_route route; /* only of a datagram */
+	struct soft_aim aim;	 /* on XRC, only its number */
 };
 
 /* Requests of one kind differ only in what they move, and in whether they are signalled. */

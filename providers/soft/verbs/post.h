@@ -121,22 +121,27 @@ SOFT_INLINE void soft_wqe_set_atomic(struct soft_wqe *wqe, uint64_t addr, uint32
 	wqe->operands[1] = swap;
 }
 
+/* Returns false unless @ah is an address handle of the QP's context. */
+SOFT_INLINE bool soft_wqe_aim(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+			      const struct ibv_ah *ah, uint32_t number, uint64_t access_key)
+{
+	if (unlikely(!ah || ah->context != qp->ibv.context))
+		return false;
+	soft_wqe_destination(&qp->qp.sq, wqe)->aim =
+		soft_aim_along(&to_ah(ah)->route, number, access_key);
+	return true;
+}
+
 /* The route is copied, so the address handle may be destroyed as soon as the post returns. */
 SOFT_INLINE int soft_wqe_set_destination(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
 					 const struct ibv_ah *ah, uint32_t number,
 					 uint64_t access_key)
 {
-	struct soft_destination *destination = soft_wqe_destination(&qp->qp.sq, wqe);
-
-	if (soft_require(qp->ibv.context, ah && ah->context == qp->ibv.context,
+	if (soft_require(qp->ibv.context, soft_wqe_aim(qp, wqe, ah, number, access_key),
 			 "the request needs an address handle of this context"))
 		return EINVAL;
-	if (qp->qp.reliable)
-		memcpy(&destination->route, &to_ah(ah)->route, offsetof(struct soft_route, grh));
-	else
-		destination->route = to_ah(ah)->route;
-	destination->number = number;
-	destination->access_key = access_key;
+	if (!qp->qp.reliable)
+		soft_wqe_destination(&qp->qp.sq, wqe)->route = to_ah(ah)->route;
 	return 0;
 }
 
@@ -162,7 +167,7 @@ int soft_wqe_set_bind(const struct soft_verbs_qp *qp, struct soft_wqe *wqe, cons
 							   (request)->wr.ud.remote_qpn,            \
 							   (request)->wr.ud.remote_qkey);          \
 		else if ((qp)->qp.addressed)                                                       \
-			soft_wqe_destination(&(qp)->qp.sq, wqe)->number =                          \
+			soft_wqe_destination(&(qp)->qp.sq, wqe)->aim.number =                      \
 				(request)->qp_type.xrc.remote_srqn;                                \
 		refusal ?: soft_wqe_set_buffers(qp, wqe, (request)->sg_list, (request)->num_sge);  \
 	})

@@ -183,22 +183,34 @@ static SOFT_NOINLINE int build_local(const struct soft_verbs_qp *qp, struct soft
 	}
 }
 
-SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
-			     const struct ibv_exp_send_wr *wr)
+SOFT_INLINE struct soft_wqe *start_plain(const struct soft_cursor *cursor,
+					 const struct ibv_exp_send_wr *wr)
 {
-	bool dc = qp->ibv.qp_type == IBV_EXP_QPT_DC_INI;
 	struct soft_wqe *wqe;
 
-	if (unlikely(qp->qp.addressed != dc || wr->exp_send_flags > SOFT_POSTED_FLAGS))
-		return false;
+	if (unlikely(wr->exp_send_flags > SOFT_POSTED_FLAGS))
+		return NULL;
 	wqe = soft_post_plain(cursor, wr->wr_id, wr->exp_opcode, wr->exp_send_flags, wr->sg_list,
 			      wr->num_sge);
 	if (unlikely(!wqe))
-		return false;
+		return NULL;
 	SOFT_WQE_SET_TARGET(wqe, wr->exp_opcode, wr);
 	wqe->immediate = wr->ex.imm_data;
-	return !dc || !soft_wqe_set_destination(qp, wqe, wr->dc.ah, wr->dc.dct_number,
-						wr->dc.dct_access_key);
+	return wqe;
+}
+
+SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
+			     const struct ibv_exp_send_wr *wr)
+{
+	return !qp->qp.addressed && start_plain(cursor, wr);
+}
+
+SOFT_INLINE bool build_plain_dc(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
+				const struct ibv_exp_send_wr *wr)
+{
+	struct soft_wqe *wqe = start_plain(cursor, wr);
+
+	return wqe && soft_wqe_aim(qp, wqe, wr->dc.ah, wr->dc.dct_number, wr->dc.dct_access_key);
 }
 
 static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_send_wr *wr)
@@ -218,7 +230,8 @@ static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_se
 	} else if (soft_is(opcode, SOFT_MASKED_ATOMICS)) {
 		error = build_masked_atomic(qp, wqe, wr);
 		if (qp->ibv.qp_type == IBV_QPT_XRC_SEND)
-			soft_wqe_destination(&qp->qp.sq, wqe)->number = wr->qp_type.xrc.remote_srqn;
+			soft_wqe_destination(&qp->qp.sq, wqe)->aim.number =
+				wr->qp_type.xrc.remote_srqn;
 	} else {
 		return build_local(qp, wqe, wr);
 	}
@@ -230,6 +243,12 @@ static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_se
 	return error;
 }
 
+static SOFT_NOINLINE int post_dc(struct soft_verbs_qp *qp, struct ibv_exp_send_wr *wr,
+				 struct ibv_exp_send_wr **bad_wr)
+{
+	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain_dc, build);
+}
+
 static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
 		     struct ibv_exp_send_wr **bad_wr)
 {
@@ -237,6 +256,8 @@ static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
 
 	if (unlikely(ibv->qp_type == IBV_QPT_RAW_PACKET))
 		return soft_post_exp_frames(qp, wr, bad_wr);
+	if (ibv->qp_type == IBV_EXP_QPT_DC_INI)
+		return post_dc(qp, wr, bad_wr);
 	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build);
 }
 
