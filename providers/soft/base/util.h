@@ -103,6 +103,12 @@ static inline void *soft_slot_at(uint8_t *slots, uint32_t mask, uint32_t stride,
 	return slots + (size_t)(index & mask) * stride;
 }
 
+/* How many slots of such a queue there are from @index to the end of its array. */
+static inline uint32_t soft_until_wrap(uint32_t mask, uint32_t index)
+{
+	return (~index & mask) + 1;
+}
+
 /* The verbs carry addresses as integers. */
 static inline void *soft_pointer(uint64_t addr)
 {

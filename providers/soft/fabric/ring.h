@@ -181,7 +181,7 @@ SOFT_INLINE uint8_t *soft_ring_space(const struct soft_producer *producer, uint3
 /* How many slots there are from @position to the end of the array. */
 SOFT_INLINE uint32_t soft_ring_until_wrap(uint32_t position)
 {
-	return SOFT_RING_SLOTS - position % SOFT_RING_SLOTS;
+	return soft_until_wrap(SOFT_RING_SLOTS - 1, position);
 }
 
 /* Shows the message at @position to the consumer. @head has no stamp yet. */

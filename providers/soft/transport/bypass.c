@@ -25,9 +25,9 @@ void soft_bypass_forget_thread(void)
 	this_thread = 0;
 }
 
-SOFT_INLINE bool shortcut_covers(const struct soft_shortcut *shortcut, const struct soft_wqe *wqe)
+SOFT_INLINE bool shortcut_spans(const struct soft_shortcut *shortcut, const struct soft_wqe *wqe)
 {
-	return shortcut->rkey == wqe->rkey && (shortcut->access & soft_right_for(wqe->opcode)) &&
+	return shortcut->rkey == wqe->rkey &&
 	       soft_within(wqe->addr, wqe->length, shortcut->iova, shortcut->length);
 }
 
@@ -145,7 +145,7 @@ static bool has_shortcut(struct soft_qp *qp, const struct soft_wqe *wqe)
 	    shortcut->epoch != load_relaxed(&peer->link.segment->epoch) ||
 	    shortcut->mappings_version != peer->mappings.version)
 		find_shortcut(qp, wqe);
-	return shortcut_covers(shortcut, wqe);
+	return (shortcut->access & soft_right_for(wqe->opcode)) && shortcut_spans(shortcut, wqe);
 }
 
 /* The part of our own buffers at sq->offset, if it is plain memory. */
@@ -269,20 +269,17 @@ static bool is_best_way(struct soft_qp *qp, const struct soft_wqe *wqe)
 					 qp->shortcut.access & IBV_ACCESS_RELAXED_ORDERING);
 }
 
-SOFT_INLINE bool apply_atomic(struct soft_qp *qp, const struct soft_wqe *wqe, uint8_t *target,
-			      bool masked, const struct soft_guard *guard)
+SOFT_INLINE bool apply_atomic(const struct soft_wqe *wqe, uint8_t *target, void *reply, bool masked,
+			      const struct soft_guard *guard)
 {
 	struct soft_atomic atomic = { soft_is(wqe->opcode, SOFT_ADDS), masked,
 				      masked ? wqe->width : sizeof(uint64_t),
 				      masked ? soft_wqe_operands(wqe) : wqe->operands };
 	uint64_t old[2];
-	void *reply;
 
 	if (wqe->length != atomic.width || atomic.width > sizeof(old) ||
-	    ((uintptr_t)target | wqe->addr) & (atomic.width - 1))
-		return false;
-	reply = soft_wqe_buffer(qp, wqe, true);
-	if (!reply || !soft_atomic_apply(&atomic, target, old, guard))
+	    ((uintptr_t)target | wqe->addr) & (atomic.width - 1) ||
+	    !soft_atomic_apply(&atomic, target, old, guard))
 		return false;
 	soft_copy_ascending(reply, old, atomic.width);
 	return true;
@@ -290,22 +287,14 @@ SOFT_INLINE bool apply_atomic(struct soft_qp *qp, const struct soft_wqe *wqe, ui
 
 /* Returns whether the request is done. A copy that stops part of the way leaves sq->offset there.
  */
-SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint8_t *remote,
-			     const struct soft_guard *guard)
+SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t opcodes,
+			     uint8_t *remote, uint8_t *local, const struct soft_guard *guard)
 {
-	bool reads = wqe->opcode == SOFT_READ;
-	uint8_t *local;
+	bool reads = opcodes == SOFT_OP(READ);
 	size_t done;
 
-	if (wqe->opcode != SOFT_WRITE && !reads) {
-		if (soft_is(wqe->opcode, SOFT_MASKED_ATOMICS))
-			return apply_atomic(qp, wqe, remote, true, guard);
-		return soft_is(wqe->opcode, SOFT_ATOMICS) &&
-		       apply_atomic(qp, wqe, remote, false, guard);
-	}
-	local = soft_wqe_buffer(qp, wqe, reads);
-	if (unlikely(!local))
-		return false;
+	if (opcodes & SOFT_ATOMICS)
+		return apply_atomic(wqe, remote, local, opcodes == SOFT_MASKED_ATOMICS, guard);
 	done = soft_copy_guarded(reads ? local : remote, reads ? remote : local, wqe->length,
 				 guard);
 	if (unlikely(done != wqe->length))
@@ -314,37 +303,82 @@ SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uin
 }
 
 /*
+ * Executes short requests from @wqe on, while they are of its kind, which is among @opcodes.
+ * @reach is for their key, or NULL if they are inline. Returns how many, up to @most.
+ */
+SOFT_INLINE uint32_t run_kind(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t most,
+			      uint32_t opcodes, const struct soft_reach *reach,
+			      const struct soft_guard *guard)
+{
+	/* Copies, since every guarded store would have them read again. */
+	const struct soft_shortcut copy = qp->shortcut, *shortcut = &copy;
+	const struct soft_guard in_registers = *guard;
+	uint16_t kind = soft_wqe_kind(wqe);
+	uint32_t count = 0;
+
+	while (likely(wqe->length - 1 < SHORT_LENGTH && shortcut_spans(shortcut, wqe) &&
+		      (!reach || soft_reach_covers(reach, wqe->sges, wqe->length)) &&
+		      apply_short(qp, wqe, opcodes, shortcut->mapped + (wqe->addr - shortcut->iova),
+				  reach ? soft_reach_pointer(reach, wqe->sges) : soft_wqe_data(wqe),
+				  &in_registers))) {
+		count++;
+		if (unlikely(wqe->flags & SOFT_SIGNALED)) {
+			qp->sq.done = qp->sq.next + count;
+			soft_sq_report(qp, wqe, IBV_WC_SUCCESS);
+		}
+		wqe = soft_sq_after(&qp->sq, wqe);
+		if (count == most || soft_wqe_kind(wqe) != kind || !soft_wqe_is_addressed(qp, wqe))
+			break;
+	}
+	return count;
+}
+
+/* With nothing in flight, a fence asks for nothing. */
+SOFT_INLINE uint32_t run_next_kind(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t most,
+				   const struct soft_guard *guard)
+{
+	struct soft_reach reach;
+
+	if (!soft_is(wqe->opcode, SOFT_OP(WRITE) | SOFT_ANSWERED) ||
+	    !(qp->shortcut.access & soft_right_for(wqe->opcode)) || !wqe->length ||
+	    (wqe->flags & SOFT_CALCULATED))
+		return 0;
+	if (wqe->flags & SOFT_INLINED)
+		return run_kind(qp, wqe, most, SOFT_OP(WRITE), NULL, guard);
+	if (!soft_reach_find(&reach, &qp->endpoint.context->keys, wqe->sges->lkey,
+			     qp->endpoint.view.pd, wqe->opcode != SOFT_WRITE))
+		return 0;
+	if (wqe->opcode == SOFT_WRITE)
+		return run_kind(qp, wqe, most, SOFT_OP(WRITE), &reach, guard);
+	if (wqe->opcode == SOFT_READ)
+		return run_kind(qp, wqe, most, SOFT_OP(READ), &reach, guard);
+	if (soft_is(wqe->opcode, SOFT_MASKED_ATOMICS))
+		return run_kind(qp, wqe, most, SOFT_MASKED_ATOMICS, &reach, guard);
+	return run_kind(qp, wqe, most, SOFT_ATOMICS & ~SOFT_MASKED_ATOMICS, &reach, guard);
+}
+
+/*
  * Executes a run of short requests on mapped memory, with one mark and one step of the PSN for all.
  * The shortcut is open. Returns whether there were any.
  */
 SOFT_INLINE bool run_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t end)
 {
-	const struct soft_shortcut *shortcut = &qp->shortcut;
 	struct soft_guard guard = begin_access(qp);
 	struct soft_sq *sq = &qp->sq;
-	uint32_t first = sq->next, next = first;
+	uint32_t first = sq->next, count;
 
-	if (unlikely(!may_load(&guard))) {
-		end_access(qp, 0, &guard);
-		return false;
-	}
-	while (wqe->length - 1 < SHORT_LENGTH && !(wqe->flags & SOFT_CALCULATED) &&
-	       shortcut_covers(shortcut, wqe) &&
-	       apply_short(qp, wqe, shortcut->mapped + (wqe->addr - shortcut->iova), &guard)) {
-		next++;
-		if (wqe->flags & SOFT_SIGNALED) {
-			sq->done = next;
-			soft_sq_report(qp, wqe, IBV_WC_SUCCESS);
-		}
-		wqe = soft_sq_wqe(sq, next);
-		/* With nothing in flight, a fence asks for nothing. */
-		if (next == end || !soft_wqe_is_addressed(qp, wqe))
+	while (likely(may_load(&guard)) &&
+	       (count = run_next_kind(qp, wqe,
+				      soft_min(end - sq->next, soft_until_wrap(sq->mask, sq->next)),
+				      &guard))) {
+		sq->next += count;
+		sq->done = sq->next;
+		wqe = soft_sq_wqe(sq, sq->next);
+		if (sq->next == end || sq->offset || !soft_wqe_is_addressed(qp, wqe))
 			break;
 	}
-	sq->next = next;
-	sq->done = next;
-	end_access(qp, next - first, &guard);
-	return next != first;
+	end_access(qp, sq->next - first, &guard);
+	return sq->next != first;
 }
 
 /* The guard finds out if the shortcut's epoch has passed. */

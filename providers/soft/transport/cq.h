@@ -117,7 +117,8 @@ SOFT_INLINE uint32_t soft_cq_plain_run(const struct soft_cq *cq)
 {
 	if (unlikely(cq->attentive))
 		return 1;
-	return soft_min(cq->mask - soft_cq_count(cq), ~load_relaxed(&cq->head) & cq->mask) + 1;
+	return soft_min(cq->mask + 1 - soft_cq_count(cq),
+			soft_until_wrap(cq->mask, load_relaxed(&cq->head)));
 }
 
 /* @cqe and @solicited matter only to an attentive CQ, which takes one at a time. */
@@ -150,10 +151,20 @@ SOFT_INLINE void soft_cqe_free_slots(struct soft_cqe *cqe)
 	cqe->slots = 0;
 }
 
-SOFT_INLINE void soft_cq_pop(struct soft_cq *cq, struct soft_cqe *cqe)
+/* Takes up to @most of the oldest entries, which lie one after another from @first. */
+SOFT_INLINE uint32_t soft_cq_take(struct soft_cq *cq, int most, struct soft_cqe **first)
 {
-	soft_cqe_free_slots(cqe);
-	store_relaxed(&cq->tail, load_relaxed(&cq->tail) + 1);
+	uint32_t tail = load_relaxed(&cq->tail), count = soft_cq_count(cq);
+
+	*first = soft_cq_peek(cq);
+	if (!*first || most <= 0)
+		return 0;
+	if (unlikely(count > cq->plain_count))
+		count = 1;
+	else if (count > 1)
+		count = soft_min(soft_min(count, most), soft_until_wrap(cq->mask, tail));
+	store_relaxed(&cq->tail, tail + count);
+	return count;
 }
 
 #endif

@@ -82,17 +82,10 @@ SOFT_INLINE struct soft_wqe *soft_sq_wqe(const struct soft_sq *sq, uint32_t inde
 	return soft_slot_at(sq->wqes, sq->mask, sq->stride, index);
 }
 
-/* How many slots there are from the next request's to the end of the array. */
-SOFT_INLINE uint32_t soft_sq_until_wrap(const struct soft_sq *sq)
-{
-	return (~sq->next & sq->mask) + 1;
-}
-
 /* Does not wrap. */
-SOFT_INLINE const struct soft_wqe *soft_sq_after(const struct soft_sq *sq,
-						 const struct soft_wqe *wqe)
+SOFT_INLINE struct soft_wqe *soft_sq_after(const struct soft_sq *sq, const struct soft_wqe *wqe)
 {
-	return (const void *)((const uint8_t *)wqe + sq->stride);
+	return (void *)((uint8_t *)wqe + sq->stride);
 }
 
 SOFT_INLINE struct soft_destination *soft_wqe_destination(const struct soft_sq *sq,

@@ -56,7 +56,7 @@ SOFT_INLINE struct soft_rwqe *soft_rq_peek(const struct soft_rq *rq)
 /* How many buffers, from the next, lie one after another and can be taken at once. */
 SOFT_INLINE uint32_t soft_rq_plain_run(const struct soft_rq *rq)
 {
-	return soft_min(rq->enabled - rq->taken, (~rq->taken & rq->mask) + 1);
+	return soft_min(rq->enabled - rq->taken, soft_until_wrap(rq->mask, rq->taken));
 }
 
 SOFT_INLINE void soft_rq_take_many(struct soft_context *context, struct soft_rq *rq, uint32_t count)

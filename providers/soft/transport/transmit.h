@@ -16,19 +16,6 @@ SOFT_INLINE struct soft_sgl soft_wqe_sgl(const struct soft_qp *qp, const struct 
 	return (struct soft_sgl){ wqe->sges, qp->endpoint.view.pd };
 }
 
-/* Our address for a request's whole buffer, if it is a single plain one. */
-SOFT_INLINE void *soft_wqe_buffer(struct soft_qp *qp, const struct soft_wqe *wqe, bool write)
-{
-	const struct soft_key *key;
-
-	if (wqe->flags & SOFT_INLINED)
-		return soft_wqe_data(wqe);
-	if (!wqe->length || wqe->sges->length < wqe->length)
-		return NULL;
-	return soft_sge_pointer(&qp->endpoint.context->keys, wqe->sges, qp->endpoint.view.pd, 0,
-				wqe->length, write, &key);
-}
-
 SOFT_INLINE bool soft_gather(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t offset,
 			     void *to, uint32_t length, enum soft_transfer how)
 {
@@ -225,7 +212,7 @@ SOFT_INLINE bool soft_transmit_run(struct soft_qp *qp, const struct soft_wqe *wq
 	    unlikely(!soft_ring_has_room(ring, 0)))
 		return false;
 	if (count > 1) {
-		count = soft_min(soft_min(count, soft_sq_until_wrap(sq)),
+		count = soft_min(soft_min(count, soft_until_wrap(sq->mask, sq->next)),
 				 soft_min(SOFT_RING_SLOTS - (ring->head - ring->tail),
 					  soft_ring_until_wrap(ring->head)));
 		for (uint32_t i = 0; i < soft_min(count, SOFT_SLOTS_AHEAD_IN_LIST); i++)

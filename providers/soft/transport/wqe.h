@@ -146,7 +146,7 @@ struct soft_destination {
 /* Requests of one kind differ only in what they move, and in whether they are signalled. */
 SOFT_INLINE uint16_t soft_wqe_kind(const struct soft_wqe *wqe)
 {
-	return (wqe->opcode | wqe->flags << 8) & ~(SOFT_SIGNALED << 8);
+	return (wqe->opcode | wqe->flags << 8) | SOFT_SIGNALED << 8;
 }
 
 SOFT_INLINE void *soft_wqe_data(const struct soft_wqe *wqe)

@@ -75,14 +75,19 @@ uint64_t soft_wallclock(uint64_t timestamp)
 
 static int poll_cq(struct ibv_cq *ibv, int num_entries, struct ibv_wc *wc)
 {
-	const struct soft_cqe *cqe;
 	struct soft_poll poll;
+	struct soft_cqe *cqe;
 	int count = 0;
 
 	if (!soft_poll_begin(&poll, &to_cq(ibv)->cq))
 		return 0;
-	while (count < num_entries && (cqe = soft_poll_next(poll.cq)))
-		wc[count++] = cqe->wc;
+	for (uint32_t run; (run = soft_cq_take(poll.cq, num_entries - count, &cqe));
+	     count += (int)run) {
+		for (const struct soft_cqe *end = cqe + run; cqe != end; cqe++) {
+			soft_poll_accept(cqe);
+			*wc++ = cqe->wc;
+		}
+	}
 	soft_poll_end(&poll);
 	return count;
 }
@@ -118,9 +123,45 @@ SOFT_INLINE void fill_exp(const struct soft_verbs_cq *cq, const struct soft_cqe 
 				   (endpoint->dct ? IBV_EXP_WC_DCT : 0);
 }
 
+/* Whether fill_exp() would add the same to both. */
+SOFT_INLINE bool is_like(const struct soft_cqe *cqe, const struct soft_cqe *other)
+{
+	return cqe->endpoint == other->endpoint && cqe->wc.opcode == other->wc.opcode &&
+	       cqe->wc.status == other->wc.status && cqe->wc.wc_flags == other->wc.wc_flags;
+}
+
+/* Fills whole entries. Most are like the one before, and take their exp members from it. */
+SOFT_INLINE void fill_whole(struct soft_verbs_cq *cq, struct soft_cqe *cqe,
+			    const struct soft_cqe *end, struct ibv_exp_wc *wc)
+{
+	const size_t start = offsetof(struct ibv_exp_wc, qp);
+	uint8_t members[END_OF(exp_wc_flags) - offsetof(struct ibv_exp_wc, qp)];
+
+	soft_poll_accept(cqe);
+	for (;;) {
+		const struct soft_cqe model = { .wc = cqe->wc,
+						.endpoint = cqe->endpoint->detail_exp ||
+									    cq->cq.timestamps
+								    ? NULL
+								    : cqe->endpoint };
+
+		fill_exp(cq, cqe, wc, sizeof(*wc));
+		if (++cqe == end)
+			return;
+		memcpy(members, (uint8_t *)wc++ + start, sizeof(members));
+		for (soft_poll_accept(cqe); likely(is_like(cqe, &model)); soft_poll_accept(cqe)) {
+			memcpy(wc, &cqe->wc, sizeof(cqe->wc));
+			memcpy((uint8_t *)wc++ + start, members, sizeof(members));
+			if (++cqe == end)
+				return;
+		}
+	}
+}
+
 static int exp_poll_cq(struct ibv_cq *ibv, int num_entries, struct ibv_exp_wc *wc, uint32_t wc_size)
 {
 	const struct soft_cqe *cqe;
+	struct soft_cqe *first;
 	struct soft_poll poll;
 	int count = 0;
 
@@ -129,13 +170,14 @@ static int exp_poll_cq(struct ibv_cq *ibv, int num_entries, struct ibv_exp_wc *w
 		return -EINVAL;
 	if (!soft_poll_begin(&poll, &to_cq(ibv)->cq))
 		return 0;
-	for (; count < num_entries && (cqe = soft_poll_next(poll.cq)); count++) {
-		if (likely(wc_size == sizeof(*wc)))
-			fill_exp(to_cq(ibv), cqe, wc, sizeof(*wc));
-		else
-			fill_exp(to_cq(ibv), cqe, wc, wc_size);
-		wc = (struct ibv_exp_wc *)((uint8_t *)wc + wc_size);
-	}
+	if (likely(wc_size == sizeof(*wc)))
+		for (uint32_t run; (run = soft_cq_take(poll.cq, num_entries - count, &first));
+		     count += (int)run)
+			fill_whole(to_cq(ibv), first, first + run, wc + count);
+	else
+		for (; count < num_entries && (cqe = soft_poll_next(poll.cq)); count++)
+			fill_exp(to_cq(ibv), cqe, (void *)((uint8_t *)wc + (size_t)count * wc_size),
+				 wc_size);
 	soft_poll_end(&poll);
 	return count;
 }

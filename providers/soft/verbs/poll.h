@@ -52,16 +52,22 @@ SOFT_INLINE void soft_poll_end(struct soft_poll *poll)
 /* Delivers a message that was received inline, and passes on the reason for an error. */
 void soft_poll_finish_entry(struct soft_cqe *cqe);
 
+/* Call for each entry that has been taken, before reading it. */
+SOFT_INLINE void soft_poll_accept(struct soft_cqe *cqe)
+{
+	soft_cqe_free_slots(cqe);
+	if (unlikely(cqe->wc.status != IBV_WC_SUCCESS || cqe->inlined))
+		soft_poll_finish_entry(cqe);
+}
+
 /* The next entry, which stays valid until the lock is released, or NULL. */
 SOFT_INLINE const struct soft_cqe *soft_poll_next(struct soft_cq *cq)
 {
-	struct soft_cqe *cqe = soft_cq_peek(cq);
+	struct soft_cqe *cqe;
 
-	if (!cqe)
+	if (!soft_cq_take(cq, 1, &cqe))
 		return NULL;
-	soft_cq_pop(cq, cqe);
-	if (unlikely(cqe->wc.status != IBV_WC_SUCCESS || cqe->inlined))
-		soft_poll_finish_entry(cqe);
+	soft_poll_accept(cqe);
 	return cqe;
 }
 

@@ -176,44 +176,40 @@ int soft_wqe_set_bind(const struct soft_verbs_qp *qp, struct soft_wqe *wqe, cons
 
 /* What a list of plain requests needs to know of its QP, read once. */
 struct soft_cursor {
-	uint8_t *wqes;
-	uint32_t mask, stride;
-	uint32_t next, limit;
+	struct soft_wqe *wqe;
+	uint32_t room; /* before the queue is full or wraps */
 	uint32_t opcodes;
 	uint32_t max_inline, flags;
 };
 
-SOFT_INLINE struct soft_cursor soft_post_cursor(const struct soft_verbs_qp *qp)
+/* @addressed says whether the caller fills in destinations. */
+SOFT_INLINE struct soft_cursor soft_post_cursor(const struct soft_verbs_qp *qp, bool addressed)
 {
 	const struct soft_sq *sq = &qp->qp.sq;
+	uint32_t room =
+		soft_min(soft_post_limit(qp) - sq->posted, soft_until_wrap(sq->mask, sq->posted));
 
-	return (struct soft_cursor){ sq->wqes,
-				     sq->mask,
-				     sq->stride,
-				     sq->posted,
-				     soft_post_limit(qp),
-				     qp->qp.attr.qp_state >= IBV_QPS_RTS
-					     ? qp->rules.opcodes & SOFT_PLAIN_OPCODES
-					     : 0,
-				     qp->rules.max_inline,
+	if (unlikely(!room || qp->qp.attr.qp_state < IBV_QPS_RTS || qp->qp.addressed != addressed))
+		return (struct soft_cursor){ 0 };
+	return (struct soft_cursor){ soft_sq_wqe(sq, sq->posted), room,
+				     qp->rules.opcodes & SOFT_PLAIN_OPCODES, qp->rules.max_inline,
 				     qp->rules.flags };
 }
 
 /*
  * Builds a request of a classic opcode with one SGE, all but its target, immediate and destination.
- * Returns NULL for any other, and for one that must be refused.
+ * Returns false for any other, and for one that must be refused.
  */
-SOFT_INLINE struct soft_wqe *soft_post_plain(const struct soft_cursor *cursor, uint64_t wr_id,
-					     unsigned int opcode, unsigned int flags,
-					     const struct ibv_sge *sge, int count)
+SOFT_INLINE bool soft_post_plain(const struct soft_cursor *cursor, uint64_t wr_id,
+				 unsigned int opcode, unsigned int flags, const struct ibv_sge *sge,
+				 int count)
 {
-	struct soft_wqe *wqe;
+	struct soft_wqe *wqe = cursor->wqe;
 	uint32_t length;
 
-	if (unlikely(opcode > SOFT_SEND_INV || !soft_is(opcode, cursor->opcodes) || count != 1 ||
-		     cursor->next == cursor->limit))
-		return NULL;
-	wqe = soft_slot_at(cursor->wqes, cursor->mask, cursor->stride, cursor->next);
+	if (unlikely(opcode > SOFT_SEND_INV) || unlikely(!soft_is(opcode, cursor->opcodes)) ||
+	    unlikely(count != 1))
+		return false;
 	length = sge->length;
 	wqe->wr_id = wr_id;
 	wqe->opcode = opcode;
@@ -223,27 +219,32 @@ SOFT_INLINE struct soft_wqe *soft_post_plain(const struct soft_cursor *cursor, u
 	if (!(flags & SOFT_INLINED))
 		wqe->sges[0] = *sge;
 	else if (unlikely(length - 1 >= cursor->max_inline || soft_is(opcode, SOFT_ANSWERED)))
-		return NULL;
+		return false;
 	else
 		soft_copy_plain(soft_wqe_data(wqe), soft_pointer(sge->addr), length);
-	return wqe;
+	return true;
 }
 
 /*
  * The body of ibv_post_send and ibv_exp_post_send. @build_plain(qp, &cursor, wr) says whether it
  * could build a request with soft_post_plain(), and @build(qp, wr) takes any request.
  */
-#define SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build)                                         \
+#define SOFT_POST_LIST(qp, wr, bad_wr, addressed, build_plain, build)                              \
 	({                                                                                         \
 		int error = 0;                                                                     \
 		SOFT_POSTING(qp);                                                                  \
                                                                                                    \
 		for (;;) {                                                                         \
-			struct soft_cursor cursor = soft_post_cursor(qp);                          \
+			struct soft_cursor cursor = soft_post_cursor(qp, addressed);               \
+			uint32_t count = 0;                                                        \
                                                                                                    \
-			for (; (wr) && likely(build_plain(qp, &cursor, wr)); (wr) = (wr)->next)    \
-				cursor.next++;                                                     \
-			(qp)->qp.sq.posted = cursor.next;                                          \
+			for (;                                                                     \
+			     (wr) && count != cursor.room && likely(build_plain(qp, &cursor, wr)); \
+			     count++) {                                                            \
+				cursor.wqe = soft_sq_after(&(qp)->qp.sq, cursor.wqe);              \
+				(wr) = (wr)->next;                                                 \
+			}                                                                          \
+			(qp)->qp.sq.posted += count;                                               \
 			if (likely(!(wr)) || (error = build(qp, wr)))                              \
 				break;                                                             \
 			(qp)->qp.sq.posted++;                                                      \

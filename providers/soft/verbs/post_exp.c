@@ -183,34 +183,24 @@ static SOFT_NOINLINE int build_local(const struct soft_verbs_qp *qp, struct soft
 	}
 }
 
-SOFT_INLINE struct soft_wqe *start_plain(const struct soft_cursor *cursor,
-					 const struct ibv_exp_send_wr *wr)
-{
-	struct soft_wqe *wqe;
-
-	if (unlikely(wr->exp_send_flags > SOFT_POSTED_FLAGS))
-		return NULL;
-	wqe = soft_post_plain(cursor, wr->wr_id, wr->exp_opcode, wr->exp_send_flags, wr->sg_list,
-			      wr->num_sge);
-	if (unlikely(!wqe))
-		return NULL;
-	SOFT_WQE_SET_TARGET(wqe, wr->exp_opcode, wr);
-	wqe->immediate = wr->ex.imm_data;
-	return wqe;
-}
-
 SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
 			     const struct ibv_exp_send_wr *wr)
 {
-	return !qp->qp.addressed && start_plain(cursor, wr);
+	(void)qp;
+	if (unlikely(wr->exp_send_flags > SOFT_POSTED_FLAGS) ||
+	    !soft_post_plain(cursor, wr->wr_id, wr->exp_opcode, wr->exp_send_flags, wr->sg_list,
+			     wr->num_sge))
+		return false;
+	SOFT_WQE_SET_TARGET(cursor->wqe, wr->exp_opcode, wr);
+	cursor->wqe->immediate = wr->ex.imm_data;
+	return true;
 }
 
 SOFT_INLINE bool build_plain_dc(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
 				const struct ibv_exp_send_wr *wr)
 {
-	struct soft_wqe *wqe = start_plain(cursor, wr);
-
-	return wqe && soft_wqe_aim(qp, wqe, wr->dc.ah, wr->dc.dct_number, wr->dc.dct_access_key);
+	return build_plain(qp, cursor, wr) &&
+	       soft_wqe_aim(qp, cursor->wqe, wr->dc.ah, wr->dc.dct_number, wr->dc.dct_access_key);
 }
 
 static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_send_wr *wr)
@@ -246,7 +236,7 @@ static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_se
 static SOFT_NOINLINE int post_dc(struct soft_verbs_qp *qp, struct ibv_exp_send_wr *wr,
 				 struct ibv_exp_send_wr **bad_wr)
 {
-	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain_dc, build);
+	return SOFT_POST_LIST(qp, wr, bad_wr, true, build_plain_dc, build);
 }
 
 static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
@@ -258,7 +248,7 @@ static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
 		return soft_post_exp_frames(qp, wr, bad_wr);
 	if (ibv->qp_type == IBV_EXP_QPT_DC_INI)
 		return post_dc(qp, wr, bad_wr);
-	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build);
+	return SOFT_POST_LIST(qp, wr, bad_wr, false, build_plain, build);
 }
 
 void soft_set_post_exp_ops(struct ibv_context *context)

@@ -78,15 +78,12 @@ static SOFT_NOINLINE int build_rare(struct soft_verbs_qp *qp, struct soft_wqe *w
 SOFT_INLINE bool build_plain(const struct soft_verbs_qp *qp, const struct soft_cursor *cursor,
 			     const struct ibv_send_wr *wr)
 {
-	struct soft_wqe *wqe = qp->qp.addressed
-				       ? NULL
-				       : soft_post_plain(cursor, wr->wr_id, wr->opcode,
-							 wr->send_flags, wr->sg_list, wr->num_sge);
-
-	if (unlikely(!wqe))
+	(void)qp;
+	if (!soft_post_plain(cursor, wr->wr_id, wr->opcode, wr->send_flags, wr->sg_list,
+			     wr->num_sge))
 		return false;
-	SOFT_WQE_SET_TARGET(wqe, wr->opcode, wr);
-	wqe->immediate = wr->imm_data;
+	SOFT_WQE_SET_TARGET(cursor->wqe, wr->opcode, wr);
+	cursor->wqe->immediate = wr->imm_data;
 	return true;
 }
 
@@ -114,7 +111,7 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send
 
 	if (unlikely(ibv->qp_type == IBV_QPT_RAW_PACKET))
 		return soft_post_frames(qp, wr, bad_wr);
-	return SOFT_POST_LIST(qp, wr, bad_wr, build_plain, build);
+	return SOFT_POST_LIST(qp, wr, bad_wr, false, build_plain, build);
 }
 
 void soft_set_post_send_ops(struct ibv_context *context)
