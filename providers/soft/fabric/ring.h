@@ -159,17 +159,25 @@ SOFT_INLINE void soft_ring_claim(const struct soft_producer *producer, uint32_t 
 
 /* Longer payloads are left to the CPU's own prefetching. */
 #define SOFT_RING_CLAIMED_LENGTH 767
-/* Asks for the room of a later message, if it is like this one. */
+/* Asks for the room of the payload that is @ahead of the next, if all have @length bytes. */
+SOFT_INLINE void soft_ring_claim_data(const struct soft_producer *producer, uint32_t ahead,
+				      uint32_t length)
+{
+	uint32_t later = producer->data_head + ahead * soft_align(length, SOFT_CACHE_LINE);
+
+	for (uint32_t done = 0; done < length && length <= SOFT_RING_CLAIMED_LENGTH;
+	     done += SOFT_CACHE_LINE)
+		soft_prefetch_for_write(&producer->ring->data[(later + done) % SOFT_RING_DATA]);
+}
+
+/* In a stream: asks for the room of a later message, if it is like this one. */
 SOFT_INLINE void soft_ring_claim_ahead(const struct soft_producer *producer, uint32_t length)
 {
 	/* Measured: from six on, a stream between far CPUs is twice as slow. */
 	uint32_t ahead = length ? 2 : 4;
-	uint32_t later = producer->data_head + ahead * soft_align(length, SOFT_CACHE_LINE);
 
 	soft_ring_claim(producer, ahead);
-	for (uint32_t done = 0; done < length && length <= SOFT_RING_CLAIMED_LENGTH;
-	     done += SOFT_CACHE_LINE)
-		soft_prefetch_for_write(&producer->ring->data[(later + done) % SOFT_RING_DATA]);
+	soft_ring_claim_data(producer, ahead, length);
 }
 
 SOFT_INLINE uint8_t *soft_ring_space(const struct soft_producer *producer, uint32_t length)

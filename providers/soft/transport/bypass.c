@@ -11,8 +11,6 @@
 /* How much one step copies, with the lock held. */
 #define MAPPED_STEP (256 * 1024)
 #define KERNEL_PIECES 512
-/* One packet at any MTU. */
-#define SHORT_LENGTH 256
 /* A copy this long is worth waiting a round trip for, and so is the rest of a run this long. */
 #define WORTH_WAITING 8192
 #define RUN_WORTH_WAITING 4
@@ -303,7 +301,7 @@ SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uin
 }
 
 /*
- * Executes short requests from @wqe on, while they are of its kind, which is among @opcodes.
+ * Executes one-packet requests from @wqe on, while they are of its kind, which is among @opcodes.
  * @reach is for their key, or NULL if they are inline. Returns how many, up to @most.
  */
 SOFT_INLINE uint32_t run_kind(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t most,
@@ -313,10 +311,11 @@ SOFT_INLINE uint32_t run_kind(struct soft_qp *qp, const struct soft_wqe *wqe, ui
 	/* Copies, since every guarded store would have them read again. */
 	const struct soft_shortcut copy = qp->shortcut, *shortcut = &copy;
 	const struct soft_guard in_registers = *guard;
+	uint32_t packet = soft_mtu_bytes(qp->endpoint.view.mtu);
 	uint16_t kind = soft_wqe_kind(wqe);
 	uint32_t count = 0;
 
-	while (likely(wqe->length - 1 < SHORT_LENGTH && shortcut_spans(shortcut, wqe) &&
+	while (likely(wqe->length - 1 < packet && shortcut_spans(shortcut, wqe) &&
 		      (!reach || soft_reach_covers(reach, wqe->sges, wqe->length)) &&
 		      apply_short(qp, wqe, opcodes, shortcut->mapped + (wqe->addr - shortcut->iova),
 				  reach ? soft_reach_pointer(reach, wqe->sges) : soft_wqe_data(wqe),

@@ -27,8 +27,8 @@ struct soft_cqe {
 	const struct soft_rwqe *inlined; /* holds the message, which polling must deliver */
 	uint32_t slots;
 	/* These two are written only where they apply. */
-	uint64_t timestamp;
 	union soft_cqe_details details;
+	uint64_t timestamp;
 };
 
 /* The numbers by which cross-channel waits and enables are fixed when they are posted. */

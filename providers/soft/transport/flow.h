@@ -62,7 +62,7 @@ SOFT_INLINE uint32_t soft_flow_deliver(struct soft_peer *peer, union soft_messag
 	while (likely(soft_flow_admits(flow, slot, head, psn, rwqe, in_data))) {
 		uint8_t *buffer = soft_reach_pointer(&flow->reach, rwqe->sges) + flow->skip;
 
-		memcpy(cqe, &flow->cqe, offsetof(struct soft_cqe, timestamp));
+		memcpy(cqe, &flow->cqe, soft_align(offsetof(struct soft_cqe, details), 16));
 		cqe->wc.wr_id = rwqe->wr_id;
 		cqe->wc.byte_len = flow->skip + head.length;
 		cqe->wc.imm_data = slot->immediate & flow->immediate_mask;

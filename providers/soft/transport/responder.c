@@ -441,16 +441,28 @@ bool soft_responder_rests(struct soft_peer *peer)
 	return peer->rest_until;
 }
 
+/* Fetches it during the checks. In a ping-pong, also asks for the room of an answer like it. */
+SOFT_INLINE void start_on_payload(struct soft_peer *peer, union soft_message_head head)
+{
+	soft_ring_follow(&peer->incoming, head.flags);
+	__builtin_prefetch(soft_ring_data(&peer->incoming, head.length));
+	if (peer->requests.head - peer->sent_at_last_batch == 1)
+		soft_ring_claim_data(&peer->requests, 0, head.length);
+}
+
 bool soft_respond(struct soft_peer *peer)
 {
 	struct soft_consumer *ring = &peer->incoming;
 	union soft_message_head head;
-	uint32_t count;
+	uint32_t count = 0;
 
 	if (!soft_ring_head(ring, &head))
 		return false;
 	/* A lone short message is the one whose latency matters most. */
-	count = soft_flow_deliver(peer, head, 1, false);
+	if (likely(!(head.flags & SOFT_MESSAGE_IN_DATA)))
+		count = soft_flow_deliver(peer, head, 1, false);
+	else
+		start_on_payload(peer, head);
 	if (soft_ring_peek(ring))
 		count = respond_to_batch(peer, count);
 	if (!count)
