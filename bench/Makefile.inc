@@ -19,7 +19,7 @@ bench: bench/ibv_exp_bench
 	test -x $(newest_ucx) || ! command -v micromamba >/dev/null || \
 		micromamba create --yes --quiet --prefix '$(abs_builddir)/bench/ucx' -c conda-forge ucx
 	bench/ibv_exp_bench --ucx ucx_perftest $$(test -x $(newest_ucx) && echo --ucx $(newest_ucx)) \
-		--output bench/results $(BENCH_FLAGS)
+		--both --output bench/results $(BENCH_FLAGS)
 
 # The CPU of the guest is emulated, so a round needs longer to settle.
 bench-soft-roce: bench/ibv_exp_bench

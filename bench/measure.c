@@ -17,7 +17,7 @@
 enum {
 	MAX_WORDS = 4096,
 	FAR_CROSSING_NS = 150,
-	ROUNDS_OF_PATIENCE = 400,
+	ROUNDS_OF_PATIENCE = 1000,
 	PAUSE_US = 30000
 };
 
@@ -327,9 +327,18 @@ static struct result *copy_of(const struct result *result)
 	return copy;
 }
 
+/* The wait is long, so it is kept for the headline rows that use both CPUs. */
+static bool shows_both(const struct result *result)
+{
+	const struct series *peer = result_best(result, ROLE_PEER);
+
+	return !result->section ||
+	       (result->section->shows_context && !(peer && peer->work.with == WITH_FLOOR));
+}
+
 void result_measure(struct result *result, const struct options *options)
 {
-	bool both = options->both_placements;
+	bool both = options->both_placements && shows_both(result);
 	enum placement first;
 
 	for (unsigned i = 0; i < result->count; i++)
