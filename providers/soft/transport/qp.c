@@ -217,7 +217,7 @@ static void describe_endpoint(struct soft_qp *qp)
 		access &= IBV_ACCESS_REMOTE_WRITE;
 	endpoint->accepting = endpoint->cq && state >= IBV_QPS_RTR && state != IBV_QPS_ERR;
 	if (!endpoint->accepting || access != endpoint->access ||
-	    endpoint->view.peer_lid != qp->route.dlid)
+	    endpoint->port != attr->port_num || endpoint->view.peer_lid != qp->route.dlid)
 		soft_endpoint_withdraw(endpoint);
 	endpoint->access = access;
 	if (state != IBV_QPS_RTR || qp->addressed)

@@ -252,3 +252,27 @@ TEST(a_device_list_may_be_released_with_free_as_qperf_does)
 	free(made(ibv_get_device_list(NULL)));
 	expect(end_open(CONFIG(0), false)->context);
 }
+
+static void move_to_port_2(struct end *end, void *unused)
+{
+	(void)unused;
+	end_move(end, IBV_QPS_SQD);
+	expect_ok(ibv_modify_qp(end->qp, &(struct ibv_qp_attr){ .port_num = 2 }, IBV_QP_PORT));
+	end_move(end, IBV_QPS_RTS);
+}
+
+TEST_EACH(a_qp_that_changes_its_port_leaves_its_connection, variant, 2 * WAYS)
+{
+	pair_create(CONFIG(.way = variant % WAYS));
+	require(client->device.orig_attr.phys_port_cnt > 1, "a second port");
+	pair_connect(&hasty_link);
+	/* By the last of these, the two have found their fastest way. */
+	for (int i = 0; i < 3; i++) {
+		perform(client, OK, IBV_WR_RDMA_WRITE, .length = 8);
+		sleep_ms(1);
+	}
+	model_copy(server, 0, client, 0, 8);
+	end_run(variant / WAYS ? server : client, move_to_port_2, NULL, 0);
+	perform(client, IBV_WC_RETRY_EXC_ERR, IBV_WR_RDMA_WRITE, .remote = 8, .length = 8);
+	expect_memory(server);
+}
