@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* fork, exec, system and signals, with open contexts and live traffic. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -155,6 +156,30 @@ TEST_EACH(a_child_cannot_send_in_its_parents_name, way, WAYS)
 	expect_child_passes(start_child(post_on_inherited, NULL));
 	expect_memory(server);
 	expect_pair_works();
+}
+
+static void use_inherited(void *context)
+{
+	struct ibv_async_event event;
+	struct ibv_pd *pd = made(ibv_alloc_pd(context));
+
+	alarm(PATIENCE_MS / 1000);
+	expect(ibv_get_async_event(context, &event) && errno == EAGAIN);
+	made(ibv_reg_mr(pd, &event, sizeof(event), IBV_ACCESS_LOCAL_WRITE));
+	expect_ok(ibv_close_device(context));
+}
+
+TEST_EACH(a_fork_before_or_after_the_first_object_leaves_both_contexts_whole, after, 2)
+{
+	struct ibv_device **devices = made(ibv_get_device_list(NULL));
+	struct ibv_context *context = made(ibv_open_device(devices[0]));
+
+	ibv_free_device_list(devices);
+	expect_ok(fcntl(context->async_fd, F_SETFL, O_NONBLOCK));
+	if (after)
+		made(ibv_alloc_pd(context));
+	expect_child_passes(start_child(use_inherited, context));
+	use_inherited(context);
 }
 
 static void count_signal(int number)

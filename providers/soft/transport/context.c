@@ -149,6 +149,7 @@ void soft_context_disown(struct soft_context *context)
 	context->engine.started = false;
 	context->engine.dozing = false;
 	if (async_fd >= 0) {
+		fcntl(async_fd, F_SETFL, fcntl(context->ibv->async_fd, F_GETFL));
 		dup3(async_fd, context->ibv->async_fd, O_CLOEXEC);
 		close(async_fd);
 	}
