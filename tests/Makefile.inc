@@ -42,6 +42,7 @@ tests_device_exp_verbs_LDADD = $(DEVICE_TEST_LIBS)
 tests_device_exp_verbs_SOURCES = \
 	tests/device/exp/cross_channel.c \
 	tests/device/exp/dc.c \
+	tests/device/exp/lists.c \
 	tests/device/exp/masked_atomics.c \
 	tests/device/exp/polling.c \
 	tests/device/exp/umr.c

@@ -117,8 +117,7 @@ struct end {
 	int socket;
 };
 
-/* Opens a device by name. The caller closes it. */
-/* Also makes a first object, with which the software device joins its fabric. */
+/* Opens a device by name, and makes a first object so that it joins. The caller closes it. */
 struct ibv_context *open_device(const char *name);
 
 /* A context, PD, buffer and CQs with no QP yet. It is closed when the test ends. */

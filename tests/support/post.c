@@ -38,8 +38,10 @@ static void fill_defaults(const struct end *end, struct request *request)
 		request->flags |= IBV_SEND_SIGNALED;
 }
 
-static struct ibv_send_wr stable_request(const struct end *end, struct request *request)
+struct ibv_send_wr stable_request(const struct end *end, struct request *request)
 {
+	fill_defaults(end, request);
+
 	uint64_t remote = end->target.base + request->remote;
 	struct ibv_send_wr wr = {
 		.wr_id = request->id,
@@ -71,11 +73,9 @@ static struct ibv_send_wr stable_request(const struct end *end, struct request *
 struct ibv_exp_send_wr exp_request(const struct end *end, struct request *request)
 {
 	const struct ibv_mw_bind_info *bind = &request->bind;
-	struct ibv_send_wr stable;
+	struct ibv_send_wr stable = stable_request(end, request);
 	struct ibv_exp_send_wr wr;
 
-	fill_defaults(end, request);
-	stable = stable_request(end, request);
 	/* Callers leave the members they do not need uninitialised, so these hold junk. */
 	memset(&wr, 0xa5, sizeof(wr));
 	wr.wr_id = request->id;

@@ -29,7 +29,8 @@ struct request {
 #define REQUEST(...) (&(struct request){ __VA_ARGS__ })
 
 struct ibv_sge buffer_sge(const struct end *end, size_t offset, size_t length);
-/* The exp form of @request, which points into it. For a local end. */
+/* The two forms of @request, which point into it. For a local end. */
+struct ibv_send_wr stable_request(const struct end *end, struct request *request);
 struct ibv_exp_send_wr exp_request(const struct end *end, struct request *request);
 
 /* Each returns the verb's result. */

@@ -156,6 +156,25 @@ TEST_EACH(every_short_length_at_every_alignment, way, WAYS)
 	}
 }
 
+TEST_EACH(long_sends_at_every_alignment, way, WAYS)
+{
+	const size_t room = 80 * KIB;
+
+	pair_open(.way = way, .size = room);
+	for (size_t i = 0; i < 192; i++) {
+		size_t local = random_below(PAGE), remote = PAGE + i % 64;
+		size_t around = (i / 64 + 1) * 16 * KIB;
+		uint32_t length =
+			(uint32_t)(around - 1 + (i % 2 ? random_below(3) : random_below(600)));
+
+		post_receive(server, .local = remote, .length = (uint32_t)(room - remote));
+		perform(client, OK, IBV_WR_SEND, .local = local, .length = length);
+		expect_eq(expect_received(server, 0, OK).byte_len, length);
+		model_copy(server, remote, client, local, length);
+		expect_memory(server);
+	}
+}
+
 enum {
 	STREAM_MESSAGES = 3000,
 	STREAM_SLOT = 4096
