@@ -65,6 +65,8 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/transport/ethernet/wire.h \
 	providers/soft/transport/events.c \
 	providers/soft/transport/events.h \
+	providers/soft/transport/execute.c \
+	providers/soft/transport/execute.h \
 	providers/soft/transport/faults/faults.c \
 	providers/soft/transport/faults/faults.h \
 	providers/soft/transport/faults/plan.c \
@@ -119,11 +121,13 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/verbs/ethernet/wq.c \
 	providers/soft/verbs/events.c \
 	providers/soft/verbs/families.c \
+	providers/soft/verbs/families.h \
 	providers/soft/verbs/fault_plan.c \
 	providers/soft/verbs/fault_plan.h \
 	providers/soft/verbs/fork.c \
 	providers/soft/verbs/fork.h \
 	providers/soft/verbs/mr.c \
+	providers/soft/verbs/multicast.c \
 	providers/soft/verbs/mw.c \
 	providers/soft/verbs/object.c \
 	providers/soft/verbs/objects.h \
@@ -137,8 +141,10 @@ libibverbs_exp_la_SOURCES += \
 	providers/soft/verbs/poll.c \
 	providers/soft/verbs/poll.h \
 	providers/soft/verbs/poll_ex.c \
+	providers/soft/verbs/poll_family.c \
 	providers/soft/verbs/post.h \
 	providers/soft/verbs/post_exp.c \
+	providers/soft/verbs/post_family.c \
 	providers/soft/verbs/post_recv.c \
 	providers/soft/verbs/post_send.c \
 	providers/soft/verbs/post_wr.c \

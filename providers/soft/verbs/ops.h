@@ -8,8 +8,8 @@
 /* clang-format off */
 #define SOFT_FOR_EACH_OPS_FILE(X) \
 	X(query) X(events) X(pd) X(mr) X(mw) X(dm) X(umr) X(cq) X(poll) X(srq) X(qp) X(qp_state) \
-	X(post_send) X(post_exp) X(post_recv) X(dct) X(ah) X(xrc) X(families) X(flow) X(wq) \
-	X(trigger) X(peek)
+	X(post_send) X(post_exp) X(post_recv) X(dct) X(ah) X(multicast) X(xrc) X(families) \
+	X(flow) X(wq) X(trigger) X(peek)
 /* clang-format on */
 
 #define SOFT_DECLARE_OPS(file) void soft_set_##file##_ops(struct ibv_context *context);
