@@ -32,10 +32,9 @@ static const char *type_of(const struct soft_endpoint *endpoint)
 
 static void describe_qp(const struct soft_qp *qp, struct soft_queue_report *report)
 {
-	static const char *const states[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
 	const struct soft_sq *sq = &qp->sq;
 
-	COPY_TEXT(report->state, states[qp->attr.qp_state]);
+	COPY_TEXT(report->state, soft_qp_state_name(qp->attr.qp_state));
 	report->peer = qp->attr.dest_qp_num;
 	report->sends_posted = sq->posted;
 	report->sends_started = sq->next + (sq->offset != 0);

@@ -22,8 +22,6 @@ typedef uint8_t soft_bytes32 __attribute__((vector_size(32)));
 #if defined(__x86_64__) && __has_include(<sys/rseq.h>)
 #include <sys/rseq.h>
 
-#define SOFT_HAS_GUARD 1
-
 /* Whether the kernel restarts sequences for the calling thread. */
 static inline bool soft_guard_is_available(void)
 {
@@ -87,8 +85,6 @@ static inline bool soft_guard_is_available(void)
 /* clang-format on */
 
 #else
-
-#define SOFT_HAS_GUARD 0
 
 static inline bool soft_guard_is_available(void)
 {

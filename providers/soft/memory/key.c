@@ -114,8 +114,7 @@ const struct soft_key *soft_key_resolve(const struct soft_keys *keys, const stru
 						   .length = *length,
 						   .key = block->lkey,
 						   .pd = key->view.pd,
-						   .rights = SOFT_ACCESS_LOCAL_READ |
-							     (write ? IBV_ACCESS_LOCAL_WRITE : 0),
+						   .rights = soft_local_rights(write),
 					   });
 	}
 	return key;

@@ -83,6 +83,11 @@ SOFT_INLINE struct soft_key *soft_key_lookup(const struct soft_keys *keys, uint3
 	return key && key->key == number ? key : NULL;
 }
 
+static inline uint32_t soft_local_rights(bool write)
+{
+	return SOFT_ACCESS_LOCAL_READ | (write ? IBV_ACCESS_LOCAL_WRITE : 0);
+}
+
 /* An attempt to use a key. */
 struct soft_access {
 	uint64_t addr, length;

@@ -57,11 +57,6 @@ struct soft_sgl {
 	uint32_t pd;
 };
 
-static inline uint32_t soft_local_rights(bool write)
-{
-	return SOFT_ACCESS_LOCAL_READ | (write ? IBV_ACCESS_LOCAL_WRITE : 0);
-}
-
 /* The address of @length bytes at @offset in one SGE, if they are valid and simply mapped. */
 SOFT_INLINE void *soft_sge_pointer(const struct soft_keys *keys, const struct ibv_sge *sge,
 				   uint32_t pd, uint32_t offset, uint32_t length, bool write,

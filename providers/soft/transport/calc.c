@@ -47,7 +47,7 @@ static void swap_order(struct operand *operand)
 bool soft_calc(struct soft_qp *qp, const struct soft_wqe *wqe, void *result)
 {
 	struct soft_context *context = qp->endpoint.context;
-	struct soft_sgl sgl = { wqe->sges, qp->endpoint.view.pd };
+	struct soft_sgl sgl = soft_wqe_sgl(qp, wqe);
 	struct operand sum = { 0 }, next = { 0 };
 
 	for (uint32_t offset = 0; offset < wqe->calc.length; offset += SOFT_CALC_SLOT) {

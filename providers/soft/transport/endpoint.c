@@ -112,6 +112,14 @@ void soft_endpoint_fail_receive(struct soft_endpoint *endpoint, uint64_t wr_id,
 	soft_cq_commit(endpoint->cq, cqe, false);
 }
 
+void soft_endpoint_flush_receives(struct soft_endpoint *endpoint, struct soft_rq *rq)
+{
+	while (rq->taken != rq->posted)
+		soft_endpoint_fail_receive(endpoint, soft_rq_wqe(rq, rq->taken++)->wr_id,
+					   IBV_WC_WR_FLUSH_ERR);
+	rq->enabled = rq->posted;
+}
+
 struct soft_delivery *soft_delivery_open(struct soft_endpoint *endpoint,
 					 struct soft_delivery **owner)
 {

@@ -104,6 +104,8 @@ void soft_endpoint_doom(struct soft_endpoint *endpoint);
 /* Completes a receive with an error. */
 void soft_endpoint_fail_receive(struct soft_endpoint *endpoint, uint64_t wr_id,
 				enum ibv_wc_status status);
+/* Completes as flushed all that @rq, a queue of its own, still holds. */
+void soft_endpoint_flush_receives(struct soft_endpoint *endpoint, struct soft_rq *rq);
 
 /* Takes the next buffer of the endpoint's queue. Returns NULL if memory is short. */
 struct soft_delivery *soft_delivery_open(struct soft_endpoint *endpoint,

@@ -28,6 +28,13 @@ static const uint16_t completion_opcodes[SOFT_OPCODES] = {
 	/* All others complete as sends. */
 };
 
+const char *soft_qp_state_name(enum ibv_qp_state state)
+{
+	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
+
+	return state < ARRAY_SIZE(names) ? names[state] : "an unknown state";
+}
+
 void soft_qp_init(struct soft_context *context, struct soft_qp *qp, enum soft_transport transport)
 {
 	soft_endpoint_init(context, &qp->endpoint, transport);
@@ -109,17 +116,13 @@ void soft_sq_flush(struct soft_qp *qp)
 void soft_rq_flush(struct soft_qp *qp)
 {
 	struct soft_endpoint *endpoint = &qp->endpoint;
-	struct soft_rq *rq = &qp->rq;
 
 	soft_list_for_each(delivery, &endpoint->deliveries, struct soft_delivery, member) {
 		soft_endpoint_fail_receive(endpoint, soft_delivery_rwqe(delivery)->wr_id,
 					   IBV_WC_WR_FLUSH_ERR);
 		soft_delivery_close(delivery);
 	}
-	while (rq->taken != rq->posted)
-		soft_endpoint_fail_receive(endpoint, soft_rq_wqe(rq, rq->taken++)->wr_id,
-					   IBV_WC_WR_FLUSH_ERR);
-	rq->enabled = rq->posted;
+	soft_endpoint_flush_receives(endpoint, &qp->rq);
 }
 
 static void enter_error(struct soft_qp *qp)

@@ -3,6 +3,7 @@
 #ifndef SOFT_TRANSPORT_QP_H
 #define SOFT_TRANSPORT_QP_H
 
+#include "memory/transfer.h"
 #include "transport/endpoint.h"
 #include "transport/wqe.h"
 
@@ -94,6 +95,11 @@ SOFT_INLINE struct soft_destination *soft_wqe_destination(const struct soft_sq *
 	return (struct soft_destination *)((uint8_t *)wqe + sq->stride) - 1;
 }
 
+SOFT_INLINE struct soft_sgl soft_wqe_sgl(const struct soft_qp *qp, const struct soft_wqe *wqe)
+{
+	return (struct soft_sgl){ wqe->sges, qp->endpoint.view.pd };
+}
+
 /* Whether the queue is already addressed as @wqe asks. */
 SOFT_INLINE bool soft_wqe_is_addressed(const struct soft_qp *qp, const struct soft_wqe *wqe)
 {
@@ -106,6 +112,8 @@ static inline void soft_sq_set_gated(struct soft_qp *qp)
 	qp->sq.gated =
 		qp->sq.managed || qp->attr.qp_state == IBV_QPS_SQD || qp->endpoint.context->faults;
 }
+
+const char *soft_qp_state_name(enum ibv_qp_state state);
 
 void soft_qp_init(struct soft_context *context, struct soft_qp *qp, enum soft_transport transport);
 

@@ -57,9 +57,8 @@ static void take_data(struct soft_flight *flight, const uint8_t *payload, uint32
 
 	if (unlikely(!flight->needs_reply || length != flight->length))
 		fail_bad_response(qp);
-	else if (unlikely(!soft_sgl_transfer(
-			 &context->keys, (struct soft_sgl){ wqe->sges, qp->endpoint.view.pd },
-			 flight->offset, payload, length, SOFT_STORE_ORDERED, context->reason)))
+	else if (unlikely(!soft_sgl_transfer(&context->keys, soft_wqe_sgl(qp, wqe), flight->offset,
+					     payload, length, SOFT_STORE_ORDERED, context->reason)))
 		soft_sq_fail(qp, IBV_WC_LOC_PROT_ERR);
 	else
 		flight->needs_reply = false;

@@ -11,11 +11,6 @@
 
 #define SOFT_SLOTS_AHEAD_IN_LIST 32
 
-SOFT_INLINE struct soft_sgl soft_wqe_sgl(const struct soft_qp *qp, const struct soft_wqe *wqe)
-{
-	return (struct soft_sgl){ wqe->sges, qp->endpoint.view.pd };
-}
-
 SOFT_INLINE bool soft_gather(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t offset,
 			     void *to, uint32_t length, enum soft_transfer how)
 {

@@ -145,6 +145,13 @@ SOFT_INLINE int soft_wqe_set_destination(const struct soft_verbs_qp *qp, struct 
 	return 0;
 }
 
+/* Fills the whole aim, since aims are compared whole. */
+SOFT_INLINE void soft_wqe_set_srq(const struct soft_verbs_qp *qp, struct soft_wqe *wqe,
+				  uint32_t number)
+{
+	soft_wqe_destination(&qp->qp.sq, wqe)->aim = (struct soft_aim){ .number = number };
+}
+
 int soft_wqe_set_bind(const struct soft_verbs_qp *qp, struct soft_wqe *wqe, const struct ibv_mw *mw,
 		      uint32_t rkey, const struct ibv_mw_bind_info *info);
 
@@ -167,8 +174,7 @@ int soft_wqe_set_bind(const struct soft_verbs_qp *qp, struct soft_wqe *wqe, cons
 							   (request)->wr.ud.remote_qpn,            \
 							   (request)->wr.ud.remote_qkey);          \
 		else if ((qp)->qp.addressed)                                                       \
-			soft_wqe_destination(&(qp)->qp.sq, wqe)->aim.number =                      \
-				(request)->qp_type.xrc.remote_srqn;                                \
+			soft_wqe_set_srq(qp, wqe, (request)->qp_type.xrc.remote_srqn);             \
 		refusal ?: soft_wqe_set_buffers(qp, wqe, (request)->sg_list, (request)->num_sge);  \
 	})
 
@@ -281,6 +287,20 @@ SOFT_INLINE int soft_post_receive(struct ibv_context *ibv, struct soft_rq *rq, u
 	rwqe->num_sge = count;
 	rwqe->length = soft_copy_sges(rwqe->sges, sges, count);
 	rq->posted++;
+	return 0;
+}
+
+SOFT_INLINE int soft_post_receive_list(struct ibv_context *ibv, struct soft_rq *rq,
+				       struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	for (; wr; wr = wr->next) {
+		int error = soft_post_receive(ibv, rq, wr->wr_id, wr->sg_list, wr->num_sge);
+
+		if (unlikely(error)) {
+			*bad_wr = wr;
+			return error;
+		}
+	}
 	return 0;
 }
 

@@ -220,8 +220,7 @@ static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_se
 	} else if (soft_is(opcode, SOFT_MASKED_ATOMICS)) {
 		error = build_masked_atomic(qp, wqe, wr);
 		if (qp->ibv.qp_type == IBV_QPT_XRC_SEND)
-			soft_wqe_destination(&qp->qp.sq, wqe)->aim.number =
-				wr->qp_type.xrc.remote_srqn;
+			soft_wqe_set_srq(qp, wqe, wr->qp_type.xrc.remote_srqn);
 	} else {
 		return build_local(qp, wqe, wr);
 	}

@@ -3,20 +3,6 @@
 #include "verbs/ops.h"
 #include "verbs/post.h"
 
-SOFT_INLINE int post_list(struct ibv_context *ibv, struct soft_rq *rq, struct ibv_recv_wr *wr,
-			  struct ibv_recv_wr **bad_wr)
-{
-	for (; wr; wr = wr->next) {
-		int error = soft_post_receive(ibv, rq, wr->wr_id, wr->sg_list, wr->num_sge);
-
-		if (unlikely(error)) {
-			*bad_wr = wr;
-			return error;
-		}
-	}
-	return 0;
-}
-
 static int post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct soft_verbs_qp *qp = to_qp(ibv);
@@ -27,7 +13,7 @@ static int post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv
 		*bad_wr = wr;
 		return error;
 	}
-	error = post_list(ibv->context, &qp->qp.rq, wr, bad_wr);
+	error = soft_post_receive_list(ibv->context, &qp->qp.rq, wr, bad_wr);
 	soft_post_qp_receives_end(qp);
 	return error;
 }
@@ -36,7 +22,7 @@ static int post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv
 {
 	struct soft_context *context = to_transport(ibv->context);
 	SOFT_LOCKED(context);
-	int error = post_list(ibv->context, &to_srq(ibv)->rq, wr, bad_wr);
+	int error = soft_post_receive_list(ibv->context, &to_srq(ibv)->rq, wr, bad_wr);
 
 	soft_post_receives_end(context, &to_srq(ibv)->rq);
 	return error;

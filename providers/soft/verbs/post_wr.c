@@ -128,7 +128,7 @@ static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_number)
 	struct soft_verbs_qp *qp = to_qp_ex(ex);
 
 	if (ex->qp_base.qp_type == IBV_QPT_XRC_SEND)
-		soft_wqe_destination(&qp->qp.sq, qp->batch.wqe)->aim.number = srq_number;
+		soft_wqe_set_srq(qp, qp->batch.wqe, srq_number);
 	else
 		note(qp, verbs_exp_refuse(ex->qp_base.context, EINVAL, "the QP is not XRC"));
 }

@@ -64,13 +64,6 @@ static const struct transition transitions[] = {
 };
 /* clang-format on */
 
-static const char *state_name(enum ibv_qp_state state)
-{
-	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
-
-	return state < ARRAY_SIZE(names) ? names[state] : "an unknown state";
-}
-
 /* The name of the lowest bit of @mask. */
 static const char *attribute_name(int mask)
 {
@@ -127,13 +120,15 @@ static int check_transition(const struct soft_verbs_qp *qp, enum ibv_qp_state fr
 		required = transitions[i].required[column_of(qp)];
 		allowed |= required | transitions[i].optional[column_of(qp)];
 	}
-	if (soft_require(ibv, exists, "a QP cannot go from %s to %s", state_name(from),
-			 state_name(to)) ||
+	if (soft_require(ibv, exists, "a QP cannot go from %s to %s", soft_qp_state_name(from),
+			 soft_qp_state_name(to)) ||
 	    soft_require(ibv, !(required & ~mask), "%s to %s needs IBV_QP_%s on this type of QP",
-			 state_name(from), state_name(to), attribute_name(required & ~mask)) ||
+			 soft_qp_state_name(from), soft_qp_state_name(to),
+			 attribute_name(required & ~mask)) ||
 	    soft_require(ibv, !(mask & ~allowed),
-			 "%s to %s does not allow IBV_QP_%s on this type of QP", state_name(from),
-			 state_name(to), attribute_name(mask & ~allowed)))
+			 "%s to %s does not allow IBV_QP_%s on this type of QP",
+			 soft_qp_state_name(from), soft_qp_state_name(to),
+			 attribute_name(mask & ~allowed)))
 		return EINVAL;
 	return 0;
 }
@@ -264,7 +259,7 @@ static int modify(struct ibv_qp *ibv, struct ibv_qp_attr *wanted, int mask, uint
 	mask &= ~ignored_by(qp);
 	merge(&attr, wanted, mask);
 	if (soft_require(ibv->context, !(mask & IBV_QP_CUR_STATE) || wanted->cur_qp_state == from,
-			 "cur_qp_state is wrong: the QP is in %s", state_name(from)) ||
+			 "cur_qp_state is wrong: the QP is in %s", soft_qp_state_name(from)) ||
 	    check_transition(qp, from, attr.qp_state, mask) ||
 	    check_values(ibv->context, &attr, mask) ||
 	    ((mask & IBV_QP_AV) && resolve_path(qp, &attr, &route)))

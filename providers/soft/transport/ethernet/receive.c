@@ -81,15 +81,10 @@ static const struct soft_rwqe *find_buffer(struct soft_sink *sink, const struct 
 
 void soft_sink_flush(struct soft_sink *sink)
 {
-	struct soft_rq *rq = sink->endpoint->rq;
-
 	sink->failed = true;
 	sink->endpoint->accepting = false;
 	sink->next_stride = 0;
-	while (rq->taken != rq->posted)
-		soft_endpoint_fail_receive(sink->endpoint, soft_rq_wqe(rq, rq->taken++)->wr_id,
-					   IBV_WC_WR_FLUSH_ERR);
-	rq->enabled = rq->posted;
+	soft_endpoint_flush_receives(sink->endpoint, sink->endpoint->rq);
 }
 
 static void fail(struct soft_sink *sink, const struct soft_rwqe *rwqe, enum ibv_wc_status status)

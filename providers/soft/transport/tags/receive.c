@@ -179,7 +179,7 @@ static enum soft_verdict receive_other(struct soft_request *request)
 	struct soft_tag_receiver *receiver = request->endpoint->tags;
 	struct soft_cq *cq = request->endpoint->cq;
 	uint32_t head = load_relaxed(&cq->head);
-	struct soft_cqe *cqe = &cq->entries[head & cq->mask];
+	struct soft_cqe *cqe = soft_cq_next(cq);
 	enum soft_verdict verdict = soft_receive_fragment(request);
 
 	if (verdict == SOFT_ACCEPTED && !(request->message.flags & SOFT_MESSAGE_LAST))

@@ -18,13 +18,8 @@ static int post_recv(struct ibv_wq *ibv, struct ibv_recv_wr *wr, struct ibv_recv
 {
 	struct soft_wq *wq = to_wq(ibv);
 	SOFT_LOCKED(wq->endpoint.context);
-	int error = 0;
+	int error = soft_post_receive_list(ibv->context, &wq->rq, wr, bad_wr);
 
-	while (wr && !(error = soft_post_receive(ibv->context, &wq->rq, wr->wr_id, wr->sg_list,
-						 wr->num_sge)))
-		wr = wr->next;
-	if (error)
-		*bad_wr = wr;
 	soft_post_receives_end(wq->endpoint.context, &wq->rq);
 	/* A frame waits for a buffer only behind a long stream, which this makes it seem to be. */
 	if (wq->sink.flags & IBV_WQ_FLAGS_DELAY_DROP)
