@@ -100,8 +100,7 @@ void soft_thread_expedite(void)
 
 	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0))
 		return;
-	/* A real-time thread never gives way to its own priority. Among the rest a short slice
-	 * wins. */
+	/* A real-time thread never gives way to an equal. Among the rest a short slice wins. */
 	if (attr.policy == SCHED_FIFO || attr.policy == SCHED_RR)
 		attr.priority++;
 	else

@@ -53,8 +53,8 @@ int soft_node_open(struct soft_node *node, uint64_t fabric_id, bool has_barriers
 	error = node->spare_fd < 0 ? errno : enter_fabric(node, fabric_id);
 	if (!error)
 		return 0;
-	drop_spare(node);
 
+	drop_spare(node);
 	munmap(node->segment, sizeof(*node->segment));
 close_segment:
 	close(node->segment_fd);

@@ -39,13 +39,13 @@ struct soft_node_record {
 	/* Changes whenever the node has something new to look for. The engine sleeps on it. */
 	alignas(SOFT_CACHE_LINE) _Atomic uint32_t doorbell;
 	_Atomic uint32_t engine; /* enum soft_engine_state */
-				 /* Where its polling thread and its engine last ran, plus one. */
+
+	/* Where its polling thread and its engine last ran, plus one. */
 	_Atomic uint16_t poller_cpu, engine_cpu;
 	atomic_bool greeted;	 /* its socket has a greeting */
 	atomic_bool xrc_changed; /* an XRC target that it holds has raised an event */
 	atomic_bool kicked;	 /* a peer has been kept waiting */
-	/* Kicks in a row that only took the CPU from its poller. Each doubles its peers' patience.
-	 */
+	/* Kicks in a row that only disturbed its poller. Each doubles its peers' patience. */
 	_Atomic uint8_t false_alarms;
 
 	/* A peer sets its bit and rings. While the bit stays set, the node watches that peer. */

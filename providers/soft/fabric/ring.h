@@ -59,8 +59,7 @@ union soft_message_head {
 	uint64_t word;
 };
 
-/* @value in one field of a head's word. Compilers assemble a head from these better than from
- * bytes. */
+/* @value in one field of a head's word. Compilers combine these better than they do bytes. */
 #define SOFT_HEAD(field, value) ((union soft_message_head){ .field = 1 }.word * (uint64_t)(value))
 
 struct soft_message {
@@ -101,8 +100,7 @@ struct soft_channel {
 	atomic_bool accepted;  /* the responder has all that it needs to serve the channel */
 	atomic_bool policed;   /* the responder will wait for the mark when it revokes */
 	atomic_bool bypassing; /* the requester has begun to bypass the ring */
-	/* While the requester touches the responder's memory: the epoch it saw, above its thread.
-	 */
+	/* While the requester is in the responder's memory: the epoch it saw, above its thread. */
 	alignas(SOFT_APART) _Atomic uint64_t mark;
 	/* The kernel reads this for process_vm_*, and the responder zeroes it to revoke. */
 	struct iovec remote;
@@ -159,6 +157,7 @@ SOFT_INLINE void soft_ring_claim(const struct soft_producer *producer, uint32_t 
 
 /* Longer payloads are left to the CPU's own prefetching. */
 #define SOFT_RING_CLAIMED_LENGTH 767
+
 /* Asks for the room of the payload that is @ahead of the next, if all have @length bytes. */
 SOFT_INLINE void soft_ring_claim_data(const struct soft_producer *producer, uint32_t ahead,
 				      uint32_t length)

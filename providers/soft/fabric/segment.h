@@ -65,8 +65,7 @@ struct soft_segment {
 	atomic_bool owner_atomics;
 	struct soft_shared_endpoint endpoints[SOFT_NODE_INDEXES];
 	struct soft_shared_key keys[SOFT_KEY_INDEXES];
-	/* The owner passes on-demand memory through here, so that a hole is an error, not a signal.
-	 */
+	/* The owner copies on-demand memory through here, so a hole is an error, not a signal. */
 	uint8_t scratch[SOFT_SCRATCH_SIZE];
 };
 

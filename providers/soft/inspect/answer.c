@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "base/system.h"
-#include "transport/faults/faults.h"
 #include "inspect/report.h"
+#include "transport/faults/faults.h"
 #include "verbs/context.h"
 
 #define COPY_TEXT(to, text) snprintf(to, sizeof(to), "%s", text)

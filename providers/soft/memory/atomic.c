@@ -31,8 +31,7 @@ static void compute(const struct soft_atomic *atomic, const uint64_t *old, uint6
 
 	for (size_t i = 0; i < words; i++) {
 		if (atomic->adds) {
-			/* Leave the top bit of each field out of the sum, then add it without
-			 * carry. */
+			/* Sum without each field's top bit, then add that without carry. */
 			uint64_t tops = atomic->masked ? operand[words + i] : 0;
 
 			new[i] = ((old[i] & ~tops) + (operand[i] & ~tops)) ^

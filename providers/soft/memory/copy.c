@@ -2,8 +2,6 @@
 /* Ascending copies, with the widest stores that the CPU has. */
 #include "memory/copy.h"
 
-#include <sys/uio.h>
-
 /* The CPU's string copy is slow to start, and on some CPUs slow between unlike alignments. */
 #define STRING_COPY_LENGTH 4096
 #define STRING_COPY_ALIGNMENT 32
@@ -195,8 +193,7 @@ void soft_copy_streaming(void *to, const void *from, size_t length)
 				  body_end - head);
 		if (body_end == length)
 			return;
-		/* One ordinary store would have to fetch its line, and the fence would wait for
-		 * that. */
+		/* An ordinary store would fetch its line, and the fence would wait for that. */
 		soft_copy_ascending_long(last_line, (const uint8_t *)from + body_end,
 					 length - body_end);
 		stream_lines_avx2((uint8_t *)to + body_end, last_line, sizeof(last_line));

@@ -7,14 +7,14 @@
 #define SOFT_MEMORY_COPY_H
 
 #include <string.h>
+#include <sys/uio.h>
 
 #include "memory/guard.h"
 
 /* Below this, copying in order is fastest. */
 #define SOFT_COPY_INTERLEAVED (16 * 1024)
 
-/* Moves @size bytes in one load and one store. Returns false if @guard, which may be NULL, fails.
- */
+/* Moves @size bytes in one load and one store. Returns false if there is a @guard and it fails. */
 SOFT_INLINE bool soft_copy_piece(void *to, const void *from, size_t size,
 				 const struct soft_guard *guard)
 {
@@ -69,7 +69,7 @@ size_t soft_copy_guarded_relaxed(void *to, const void *from, size_t length,
 
 /*
  * Loads in ascending order, and may overwrite the rest of the last cache line at @to. The stores
- * are in no order with others until the second is called.
+ * are in no order with others until soft_copy_streaming_end().
  */
 void soft_copy_streaming(void *to, const void *from, size_t length);
 
@@ -86,6 +86,7 @@ static inline size_t soft_tail_length(uint64_t start, size_t length)
 	return soft_min(length, (start + length - 1) % sizeof(uint64_t) + 1);
 }
 
+/* Copies SOFT_COPY_INTERLEAVED bytes or more, in several parts at once and the last line last. */
 void soft_copy_interleaved(void *to, const void *from, size_t length);
 
 /* Keeps only one promise: the last word lands last. */
@@ -130,7 +131,6 @@ SOFT_INLINE void soft_copy_plain(void *to, const void *from, size_t length)
  * cache line of the memory at @watched, or with @relaxed just one, and another for the last word.
  * Stops at @capacity iovecs. Returns their number, and adds the bytes that they cover to @covered.
  */
-struct iovec;
 size_t soft_copy_cut(struct iovec *pieces, size_t capacity, void *local, uint64_t watched,
 		     size_t length, bool relaxed, size_t *covered);
 

@@ -71,8 +71,7 @@ SOFT_INLINE void *soft_sge_pointer(const struct soft_keys *keys, const struct ib
 	return soft_key_pointer(*key, access.addr);
 }
 
-/* What a local key gives plain access to. A list of requests with that key needs no more lookups.
- */
+/* What a local key gives plain access to. Further requests with that key need no lookup. */
 struct soft_reach {
 	uint64_t iova, length, host;
 	uint32_t lkey;
@@ -92,8 +91,7 @@ SOFT_INLINE bool soft_reach_find(struct soft_reach *reach, const struct soft_key
 	return true;
 }
 
-/* Whether the first @length bytes of @sge are there. Mapped memory is too short to overflow this.
- */
+/* Whether the first @length bytes of @sge are there. No mapping is long enough to overflow this. */
 SOFT_INLINE bool soft_reach_covers(const struct soft_reach *reach, const struct ibv_sge *sge,
 				   uint32_t length)
 {
@@ -112,8 +110,7 @@ bool soft_sgl_transfer_any(const struct soft_keys *keys, struct soft_sgl sgl, ui
 			   void *buffer, uint32_t length, enum soft_transfer how,
 			   char reason[SOFT_REASON_SIZE]);
 
-/* Moves @length bytes, from @offset into the list, which is long enough. Checks each key it uses.
- */
+/* Moves @length bytes, from @offset into a list that is long enough. Checks each key it uses. */
 SOFT_INLINE bool soft_sgl_transfer(const struct soft_keys *keys, struct soft_sgl sgl,
 				   uint32_t offset, const void *buffer, uint32_t length,
 				   enum soft_transfer how, char reason[SOFT_REASON_SIZE])

@@ -283,8 +283,7 @@ SOFT_INLINE bool apply_atomic(const struct soft_wqe *wqe, uint8_t *target, void 
 	return true;
 }
 
-/* Returns whether the request is done. A copy that stops part of the way leaves sq->offset there.
- */
+/* Returns whether the request is done. A copy that stops part way leaves sq->offset there. */
 SOFT_INLINE bool apply_short(struct soft_qp *qp, const struct soft_wqe *wqe, uint32_t opcodes,
 			     uint8_t *remote, uint8_t *local, const struct soft_guard *guard)
 {

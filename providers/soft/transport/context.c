@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Opening and closing the transport of a context. */
+/* A context's transport: opening it, joining the fabric, closing it, and disowning it at fork. */
 #include "transport/context.h"
 
 #include <fcntl.h>

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Another context, or this one, as the transport sees it: a link, its rings, and what is in flight.
- */
+/* Another context, or this one, to the transport: a link, its rings, and what is in flight. */
 #ifndef SOFT_TRANSPORT_PEER_H
 #define SOFT_TRANSPORT_PEER_H
 
@@ -119,8 +118,7 @@ static inline bool soft_peer_has_flights(const struct soft_peer *peer)
 	return peer->requests.head != peer->requests.tail;
 }
 
-/* Reading how far the responder has come takes its cache line away, so it is done only on demand.
- */
+/* Reading how far the responder has come takes its cache line away, so it is done on demand. */
 static inline void soft_peer_want_news(struct soft_peer *peer)
 {
 	peer->urgent_end = peer->requests.head;

@@ -25,7 +25,6 @@ bool soft_policy_prefers_ring(struct soft_peer *peer, uint32_t length, bool rela
 	uint64_t now, pause;
 
 	policy->relaxed = relaxed;
-
 	if (policy->streaming && soft_peer_has_flights(peer))
 		return true;
 	now = soft_now();

@@ -12,6 +12,7 @@
 #include "transport/peer.h"
 
 #define SOFT_KERNEL_CALL UINT64_C(1200)
+
 /* Nanoseconds that the kernel takes at the usual pace. To ascend it copies each line by itself. */
 SOFT_INLINE uint64_t soft_kernel_cost(uint32_t length, bool relaxed)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* One round of a context's work. Whichever thread holds the lock does it: a poller, or the engine.
- */
+/* One round of a context's work, done by whichever holds the lock: a poller, or the engine. */
 #ifndef SOFT_TRANSPORT_PROGRESS_H
 #define SOFT_TRANSPORT_PROGRESS_H
 

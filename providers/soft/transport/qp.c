@@ -4,10 +4,10 @@
 
 #include <stdlib.h>
 
-#include "transport/tags/tags.h"
 #include "transport/local.h"
 #include "transport/requester.h"
 #include "transport/retry.h"
+#include "transport/tags/tags.h"
 #include "transport/timer.h"
 
 static const uint16_t completion_opcodes[SOFT_OPCODES] = {

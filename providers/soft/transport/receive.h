@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* Delivering sends and immediates to receive buffers.  */
+/* Delivering sends and immediates to receive buffers. */
 #ifndef SOFT_TRANSPORT_RECEIVE_H
 #define SOFT_TRANSPORT_RECEIVE_H
 

@@ -111,8 +111,7 @@ bool soft_replies_process(struct soft_peer *peer, bool thorough)
 {
 	struct soft_producer *requests = &peer->requests;
 	uint32_t start = requests->tail, first_reply = peer->answers.next;
-	/* Read before the replies, so that it covers no request whose refusal we have yet to see.
-	 */
+	/* Read before the replies, so it covers no request whose refusal we have yet to see. */
 	uint32_t consumed = thorough ? soft_ring_consumed(requests) : start;
 	const struct soft_message *slot;
 

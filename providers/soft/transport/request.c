@@ -55,8 +55,7 @@ static void fail_responder(const struct soft_request *request, enum soft_verdict
 	} else if (completed || soft_is_reliable(endpoint->view.transport)) {
 		if (!completed)
 			soft_event_raise(context, &endpoint->source, event);
-		/* A QP that is connected to itself fails when it reads our reply, with the right
-		 * status. */
+		/* A QP connected to itself fails when it reads our reply, which has the status. */
 		if (soft_request_source_qpn(request) != endpoint->number ||
 		    !soft_endpoint_qp(endpoint)->reliable) {
 			soft_qp_fail(soft_endpoint_qp(endpoint));

@@ -2,9 +2,9 @@
 /* Running send queues: order, destinations and fairness. */
 #include "transport/requester.h"
 
-#include "transport/faults/faults.h"
 #include "transport/bypass.h"
 #include "transport/engine.h"
+#include "transport/faults/faults.h"
 #include "transport/local.h"
 #include "transport/replies.h"
 #include "transport/retry.h"

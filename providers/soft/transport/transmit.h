@@ -49,8 +49,7 @@ SOFT_INLINE void soft_address_message(struct soft_message *message, const struct
 	message->immediate = wqe->immediate;
 }
 
-/* In a ping-pong, lines that we asked for ahead would only be taken back before we had used them.
- */
+/* In a ping-pong, lines that we asked for ahead would be taken back before we had used them. */
 SOFT_INLINE bool soft_is_streaming(struct soft_peer *peer)
 {
 	uint32_t heard = peer->incoming.next + peer->answers.next;

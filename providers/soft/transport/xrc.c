@@ -19,8 +19,7 @@ void soft_xrc_address(struct soft_qp *qp, uint32_t srq_number)
 	struct soft_node *node = &qp->endpoint.context->node;
 
 	soft_requester_address(qp, soft_aim_along(&qp->route, srq_number, qp->attr.dest_qp_num));
-	/* The target must refuse a number that names nothing, and any context can do that for it.
-	 */
+	/* The target must refuse a number that names nothing, and any context can do so for it. */
 	if (qp->route.dlid != SOFT_LID_NOWHERE &&
 	    !soft_node_is_alive(&node->registry->nodes[qp->peer_node])) {
 		qp->peer_node = node->number;

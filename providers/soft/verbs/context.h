@@ -3,9 +3,9 @@
 #ifndef SOFT_VERBS_CONTEXT_H
 #define SOFT_VERBS_CONTEXT_H
 
-#include "transport/faults/faults.h"
 #include "memory/arena.h"
 #include "transport/context.h"
+#include "transport/faults/faults.h"
 
 struct soft_device {
 	struct verbs_device verbs;
@@ -69,8 +69,7 @@ void soft_uninit_context(struct verbs_device *device, struct ibv_context *ibv);
 /* The head of every object. */
 struct soft_object {
 	struct soft_list member;
-	/* Frees what the object holds besides its own memory. At close its users have gone first.
-	 */
+	/* Frees what it holds besides its own memory. At close its users have gone first. */
 	void (*release)(struct soft_verbs_context *context, void *object);
 	enum soft_kind kind;
 	uint32_t users;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Creating, changing and destroying completion queues. */
-#include "verbs/peer_direct/direct.h"
 #include "transport/local.h"
 #include "transport/timer.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
+#include "verbs/peer_direct/direct.h"
 
 #define TIMESTAMPS                                                                                 \
 	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)

@@ -30,10 +30,9 @@ static const struct form {
 	{ "device_fatal", "device_fatal:2s", SOFT_FAULT_DEVICE_FATAL, 0 },
 };
 
-#define LIMIT(name, member, least)                                                                 \
-	{                                                                                          \
-#name, offsetof(struct soft_limits, member), least                                 \
-	}
+/* clang-format off */
+#define LIMIT(name, member, least) { #name, offsetof(struct soft_limits, member), least }
+/* clang-format on */
 
 static const struct limit {
 	const char *name;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
-/* The steps that every way of polling shares. A poll that finds its CQ empty does the device's
- * work. */
+/* The steps that all ways of polling share. A poll that finds nothing does the device's work. */
 #ifndef SOFT_VERBS_POLL_H
 #define SOFT_VERBS_POLL_H
 

@@ -4,8 +4,8 @@
 #include <sched.h>
 
 #include "base/system.h"
-#include "verbs/ethernet/post.h"
 #include "transport/progress.h"
+#include "verbs/ethernet/post.h"
 #include "verbs/ops.h"
 #include "verbs/post.h"
 

@@ -2,12 +2,12 @@
 /* Creating and destroying queue pairs. */
 #include <stdlib.h>
 
-#include "verbs/ethernet/objects.h"
 #include "memory/atomic.h"
 #include "transport/tags/tags.h"
-#include "verbs/peer_direct/direct.h"
+#include "verbs/ethernet/objects.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
+#include "verbs/peer_direct/direct.h"
 #include "verbs/settings.h"
 
 #define UC_OPCODES (SOFT_SENDS | SOFT_OP(WRITE) | SOFT_OP(WRITE_IMM) | SOFT_WINDOW_OPS)
@@ -215,8 +215,7 @@ static int make_receive_queue(struct soft_verbs_qp *qp, struct ibv_qp_init_attr_
 	rq->accepts_in_reset = extras->accepts_in_reset;
 	rq->managed = extras->flags & IBV_EXP_QP_CREATE_MANAGED_RECV;
 	rq->ignores_overflow = extras->flags & IBV_EXP_QP_CREATE_IGNORE_RQ_OVERFLOW;
-	/* An inline message waits in its request's slot, which must then last until it is polled.
-	 */
+	/* An inline message waits in its request's slot, which must last until it is polled. */
 	if (!rq->ignores_overflow && !qp->qp.addressed && !endpoint->cq->observer)
 		rq->max_inline = extras->max_inline_recv;
 	return soft_rq_alloc(rq, &qp->recv_buffer, attr->pd, attr->cap.max_recv_wr,

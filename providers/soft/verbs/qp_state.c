@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* The QP state machine: which transitions exist, and what each requires and allows. */
 #include "transport/ethernet/wire.h"
-#include "transport/tags/tags.h"
-#include "verbs/peer_direct/direct.h"
 #include "transport/progress.h"
+#include "transport/tags/tags.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
+#include "verbs/peer_direct/direct.h"
 
 enum column {
 	RC,
@@ -133,8 +133,7 @@ static int check_transition(const struct soft_verbs_qp *qp, enum ibv_qp_state fr
 	return 0;
 }
 
-/* Copies the members that @mask selects. The others may be garbage, or missing from an old struct.
- */
+/* Copies the members that @mask selects. Others may be garbage, or missing from an old struct. */
 static void merge(struct ibv_qp_attr *to, const struct ibv_qp_attr *from, int mask)
 {
 #define TAKE(bit, member) (to->member = mask & IBV_QP_##bit ? from->member : to->member)

@@ -4,8 +4,8 @@
 
 #include <endian.h>
 
-#include "transport/tags/tags.h"
 #include "transport/local.h"
+#include "transport/tags/tags.h"
 
 /* @request, if there is one, is the fragment that led to the completion. */
 static void complete(struct soft_endpoint *endpoint, const struct soft_tag *tag,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Flow rules, and the multicast attachments that are made of them. */
-#include "verbs/ethernet/objects.h"
 #include "transport/progress.h"
+#include "verbs/ethernet/objects.h"
 #include "verbs/ops.h"
 
 struct soft_verbs_flow {

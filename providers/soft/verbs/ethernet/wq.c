@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR Linux-OpenIB */
 /* Receive work queues, and the indirection tables that spread frames over them. */
-#include "verbs/ethernet/objects.h"
 #include "transport/progress.h"
+#include "verbs/ethernet/objects.h"
 #include "verbs/ops.h"
 #include "verbs/post.h"
 

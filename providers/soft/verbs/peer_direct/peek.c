@@ -2,10 +2,10 @@
 /* Completions that a peer waits for. */
 #include <stdlib.h>
 
-#include "verbs/peer_direct/direct.h"
-#include "verbs/peer_direct/range.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
+#include "verbs/peer_direct/direct.h"
+#include "verbs/peer_direct/range.h"
 
 #define PEEK_OPS 2
 #define NEEDED_CAPS (IBV_EXP_PEER_OP_STORE_DWORD_CAP | IBV_EXP_PEER_OP_POLL_AND_DWORD_CAP)

@@ -2,11 +2,11 @@
 /* Send queues that a peer starts: commit, rollback, and watching the doorbell. */
 #include <stdlib.h>
 
-#include "verbs/peer_direct/direct.h"
-#include "verbs/peer_direct/range.h"
 #include "transport/timer.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
+#include "verbs/peer_direct/direct.h"
+#include "verbs/peer_direct/range.h"
 
 #define COMMIT_OPS 3
 #define NEEDED_CAPS                                                                                \
