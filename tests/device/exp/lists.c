@@ -354,10 +354,18 @@ static void play(struct end *end, void *unused)
 	struct progress sends = { 0 }, receives = { 0 };
 	int send_total = end == client ? REQUESTS : 0;
 	int receive_total = end == server || !server->pid ? plan->receives : 0;
+	bool server_plays = end == client && server->pid;
 	uint64_t deadline = deadline_in(3 * PATIENCE_MS);
 
 	(void)unused;
+	if (server_plays)
+		end_start(server, play, NULL, 0);
 	while (sends.completed < send_total || receives.completed < receive_total) {
+		/* Our requests would wait long for a server that has failed. */
+		if (server_plays && end_finished(server)) {
+			end_finish(server, NULL, 0);
+			server_plays = false;
+		}
 		if (receive_total) {
 			post_some(&receives, receive_total, post_receive_list);
 			poll_some(&receives, server->recv_cq, check_received);
@@ -370,16 +378,14 @@ static void play(struct end *end, void *unused)
 		}
 		expect(now_ns() < deadline);
 	}
+	if (server_plays)
+		end_finish(server, NULL, 0);
 }
 
 static void run_round(enum overrun overrun)
 {
 	make_plan(overrun);
-	if (server->pid)
-		end_start(server, play, NULL, 0);
 	play(client, NULL);
-	if (server->pid)
-		end_finish(server, NULL, 0);
 	expect_memory(client);
 	expect_memory(server);
 	if (overrun)
