@@ -142,6 +142,8 @@ double run_all_to_all(const struct run *run, unsigned rank)
 	};
 	double time;
 
+	if (size < 2)
+		team_skip("all to all needs two processes or more");
 	own->address = host.address;
 	for (unsigned peer = 0; peer < size; peer++) {
 		if (peer == rank)
