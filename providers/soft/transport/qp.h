@@ -100,6 +100,15 @@ SOFT_INLINE struct soft_sgl soft_wqe_sgl(const struct soft_qp *qp, const struct 
 	return (struct soft_sgl){ wqe->sges, qp->endpoint.view.pd };
 }
 
+/* Asks for the line that a write is about to store to, so that it travels during the checks. */
+SOFT_INLINE void soft_qp_expect_write(const struct soft_qp *qp, uint64_t addr, uint32_t rkey)
+{
+	const struct soft_shortcut *shortcut = &qp->shortcut;
+
+	if (shortcut->mapped && shortcut->rkey == rkey && addr - shortcut->iova < shortcut->length)
+		soft_prefetch_for_write(shortcut->mapped + (addr - shortcut->iova));
+}
+
 /* Whether the queue is already addressed as @wqe asks. */
 SOFT_INLINE bool soft_wqe_is_addressed(const struct soft_qp *qp, const struct soft_wqe *wqe)
 {

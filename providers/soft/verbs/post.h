@@ -234,31 +234,35 @@ SOFT_INLINE bool soft_post_plain(const struct soft_cursor *cursor, uint64_t wr_i
 /*
  * The body of ibv_post_send and ibv_exp_post_send. @build_plain(qp, &cursor, wr) says whether it
  * could build a request with soft_post_plain(), and @build(qp, wr) takes any request.
+ * @opcode is the name of that member.
  */
-#define SOFT_POST_LIST(qp, wr, bad_wr, addressed, build_plain, build)                              \
+#define SOFT_POST_LIST(qp, list, bad_wr, opcode, addressed, build_plain, build)                    \
 	({                                                                                         \
 		int error = 0;                                                                     \
 		SOFT_POSTING(qp);                                                                  \
                                                                                                    \
+		if ((list) && (unsigned int)(list)->opcode == SOFT_WRITE)                          \
+			soft_qp_expect_write(&(qp)->qp, (list)->wr.rdma.remote_addr,               \
+					     (list)->wr.rdma.rkey);                                \
 		for (;;) {                                                                         \
 			struct soft_cursor cursor = soft_post_cursor(qp, addressed);               \
 			uint32_t count = 0;                                                        \
                                                                                                    \
-			for (;                                                                     \
-			     (wr) && count != cursor.room && likely(build_plain(qp, &cursor, wr)); \
+			for (; (list) && count != cursor.room &&                                   \
+			       likely(build_plain(qp, &cursor, list));                             \
 			     count++) {                                                            \
 				cursor.wqe = soft_sq_after(&(qp)->qp.sq, cursor.wqe);              \
-				(wr) = (wr)->next;                                                 \
+				(list) = (list)->next;                                             \
 			}                                                                          \
 			(qp)->qp.sq.posted += count;                                               \
-			if (likely(!(wr)) || (error = build(qp, wr)))                              \
+			if (likely(!(list)) || (error = build(qp, list)))                          \
 				break;                                                             \
 			(qp)->qp.sq.posted++;                                                      \
-			(wr) = (wr)->next;                                                         \
+			(list) = (list)->next;                                                     \
 		}                                                                                  \
 		soft_sq_run(&(qp)->qp);                                                            \
 		if (unlikely(error)) {                                                             \
-			*(bad_wr) = wr;                                                            \
+			*(bad_wr) = list;                                                          \
 			errno = error;                                                             \
 		}                                                                                  \
 		error;                                                                             \

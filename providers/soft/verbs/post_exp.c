@@ -235,7 +235,7 @@ static SOFT_NOINLINE int build(struct soft_verbs_qp *qp, const struct ibv_exp_se
 static SOFT_NOINLINE int post_dc(struct soft_verbs_qp *qp, struct ibv_exp_send_wr *wr,
 				 struct ibv_exp_send_wr **bad_wr)
 {
-	return SOFT_POST_LIST(qp, wr, bad_wr, true, build_plain_dc, build);
+	return SOFT_POST_LIST(qp, wr, bad_wr, exp_opcode, true, build_plain_dc, build);
 }
 
 static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
@@ -247,7 +247,7 @@ static int post_send(struct ibv_qp *ibv, struct ibv_exp_send_wr *wr,
 		return soft_post_exp_frames(qp, wr, bad_wr);
 	if (ibv->qp_type == IBV_EXP_QPT_DC_INI)
 		return post_dc(qp, wr, bad_wr);
-	return SOFT_POST_LIST(qp, wr, bad_wr, false, build_plain, build);
+	return SOFT_POST_LIST(qp, wr, bad_wr, exp_opcode, false, build_plain, build);
 }
 
 void soft_set_post_exp_ops(struct ibv_context *context)

@@ -111,7 +111,7 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send
 
 	if (unlikely(ibv->qp_type == IBV_QPT_RAW_PACKET))
 		return soft_post_frames(qp, wr, bad_wr);
-	return SOFT_POST_LIST(qp, wr, bad_wr, false, build_plain, build);
+	return SOFT_POST_LIST(qp, wr, bad_wr, opcode, false, build_plain, build);
 }
 
 void soft_set_post_send_ops(struct ibv_context *context)
