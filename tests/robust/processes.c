@@ -13,11 +13,12 @@
 /* AddressSanitizer's allocator stays locked in a child if another thread was in it at the fork. */
 extern void address_sanitizer(void) __asm__("__asan_init") __attribute__((weak));
 
-static atomic_bool finished;
+static atomic_bool streaming, finished;
 static atomic_uint signals_handled;
 
 static void *keep_streaming(void *stream)
 {
+	atomic_store(&streaming, true);
 	while (!atomic_load(&finished))
 		stream_run(stream, 1);
 	return NULL;
@@ -26,7 +27,7 @@ static void *keep_streaming(void *stream)
 static void *keep_configuring(void *unused)
 {
 	(void)unused;
-	while (!address_sanitizer && !atomic_load(&finished)) {
+	while (!atomic_load(&finished)) {
 		/* No listing: stock libibverbs would hold a lock of its own across the fork. */
 		struct ibv_context *context = made(ibv_open_device(client->context->device));
 
@@ -56,15 +57,20 @@ static void close_inherited_and_start_afresh(void *unused)
 TEST_EACH(children_of_a_busy_process_can_close_and_open_devices, way, FAR_WAYS)
 {
 	struct stream stream = stream_with_peer(&server, RINGS + way, &patient_link);
+	int thread_count = address_sanitizer ? 1 : 2;
 	pthread_t threads[2];
 
 	client = stream.end;
 	expect_ok(pthread_create(&threads[0], NULL, keep_streaming, &stream));
-	expect_ok(pthread_create(&threads[1], NULL, keep_configuring, NULL));
+	if (thread_count > 1)
+		expect_ok(pthread_create(&threads[1], NULL, keep_configuring, NULL));
+	/* A thread also allocates while it starts. */
+	while (!atomic_load(&streaming))
+		sleep_ms(1);
 	for (int i = 0; i < rounds(10, 200); i++)
 		expect_child_passes(start_child(close_inherited_and_start_afresh, NULL));
 	atomic_store(&finished, true);
-	for (int i = 0; i < ARRAY_SIZE(threads); i++)
+	for (int i = 0; i < thread_count; i++)
 		expect_ok(pthread_join(threads[i], NULL));
 	stream_run(&stream, 3);
 	expect_eq(stream_halt(server), OK);
